@@ -1,0 +1,60 @@
+"""Fast Monte Carlo bias-variance studies for learners and ensembles."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `biasvar --help` and workers import only what they need.
+_EXPORTS = {
+    "errors": ["FitError", "InputError"],
+    "problems": ["ClassificationProblem", "CountProblem", "Dataset", "Problem", "Sampler"],
+    "learners": [
+        "KNN",
+        "Fourier",
+        "Gaussian",
+        "Learner",
+        "LeastSquares",
+        "Linear",
+        "Perceptron",
+        "Polynomial",
+        "Stump",
+        "Tree",
+        "sweep",
+    ],
+    "ensembles": [
+        "AdaBoost",
+        "Bagging",
+        "Blend",
+        "Consensus",
+        "FoldEnsemble",
+        "GradientBoosting",
+        "LinearBlend",
+        "Reruns",
+        "SelectBest",
+        "Stacking",
+        "ThreeClassifiers",
+        "Vote",
+        "WeightedMajority",
+    ],
+    "reference_problem": ["ReferenceProblem"],
+    "results": ["Result", "load"],
+    "simulation": ["simulate", "training_set"],
+    "decomposition": ["decompose"],
+}
+_MODULES = ["plot", "problems", "report", "theory"]
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"biasvar.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"biasvar.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'biasvar' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

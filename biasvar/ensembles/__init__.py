@@ -1,0 +1,1 @@
+"""Ensembles: learners made of learners."""

@@ -1,0 +1,44 @@
+"""Compile kernels on first use, cache them on disk, and say so."""
+
+import contextlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Decorate a function as a numba kernel that releases the GIL; `options` go to `njit`."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    # Kernels are never passed as C callbacks, and that wrapper is slow to compile.
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    with contextlib.suppress(RuntimeError):  # nowhere writable: compile in each process
+        compiled.enable_caching()
+    return compiled
+
+
+class _CompileNotice(event.Listener):
+    """Explain the pause, once for each module of kernels."""
+
+    def __init__(self) -> None:
+        self.announced: set[str] = set()
+        self.depth = 0
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if self.depth == 0 and module.startswith("biasvar.") and module not in self.announced:
+            self.announced.add(module)
+            name = module.rpartition(".")[2].removesuffix("_kernel").replace("_", " ")
+            print(f"biasvar: compiling the {name} code (first use only)", file=sys.stderr)
+        self.depth += 1
+
+    def on_end(self, ended: Any) -> None:
+        self.depth -= 1
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,131 @@
+"""The contract that every learner and ensemble keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from biasvar.arrays import Array
+from biasvar.errors import InputError
+from biasvar.learners.batch import Batch
+from biasvar.learners.prediction import Prediction
+from biasvar.problems.sampler import Schema
+from biasvar.spec import arguments
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is known before any data is drawn; names are as in `Batch`."""
+
+    n_train: int
+    dim: int
+    n_points: int
+    classes: tuple[Hashable, ...] | None = None
+    needs: str = "label"
+    loss: str = "squared"
+    weighted: bool = False
+    schema: Schema | None = None
+    has_fresh_data: bool = True
+
+    @property
+    def n_outputs(self) -> int:
+        """One for regression, else the number of classes."""
+        return 1 if self.classes is None else len(self.classes)
+
+
+class Learner(ABC):
+    """A learning algorithm, held as its parameters. Decorate subclasses with `spec`.
+
+    A trial's predictions must be the same, to the bit, whatever other trials share its batch
+    and whatever other learners share its path. That is what lets a study be split, resumed
+    and extended without changing a number.
+    """
+
+    #: Learners that differ only in these parameters share one fit.
+    path_parameters: ClassVar[tuple[str, ...]] = ()
+    #: Which of "regression" and "classification" it can do.
+    solves: ClassVar[tuple[str, ...]] = ("regression", "classification")
+    #: Whether it runs Python for each trial, and so needs processes in place of threads.
+    holds_gil: ClassVar[bool] = False
+    #: Whether the members' datasets are independent ones, in place of the trial's training set.
+    draws_own_data: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterable[Prediction]:
+        """Fit each training set, and give a `Prediction` for each learner of `path`, in order.
+
+        The learners of `path` differ from this one only in `path_parameters`. They come sorted
+        by those, None last, and may repeat. A yielded array is never written to again.
+        """
+
+    def predict(self, batch: Batch) -> Array:
+        """Return this learner's own predictions, shape (T, C, P)."""
+        (prediction,) = self.fit_predict(batch, [self])
+        return prediction.dense()
+
+    def validate(self, task: Task) -> None:
+        """Raise `InputError` if this learner cannot do `task`. Ensembles ask their members."""
+        name = type(self).__name__
+        kind = "regression" if task.classes is None else "classification"
+        if kind not in self.solves:
+            raise InputError(f"{name} does {self.solves[0]} only, and this is a {kind} problem.")
+        members = list(self.members())
+        for member in members:
+            member.validate(self.member_task(task))
+        if not members and task.schema is not None and task.schema.non_numeric:
+            raise InputError(
+                f"{name} needs complete numeric inputs, and these columns hold text, categories "
+                f"or missing values: {', '.join(map(repr, task.schema.non_numeric))}. Drop or "
+                "encode them, or use a scikit-learn Pipeline that does."
+            )
+
+    def member_task(self, task: Task) -> Task:
+        """Return the task that an ensemble sets its members."""
+        return task
+
+    def footprint(self, task: Task) -> int:
+        """Return roughly the bytes that one trial of a batch needs, beyond its data."""
+        own = 8 * (4 * task.n_outputs * task.n_points + 2 * task.n_train * (task.dim + 2))
+        inner = (member.footprint(self.member_task(task)) for member in self.members())
+        return own + max(inner, default=0)
+
+    def members(self) -> Iterator["Learner"]:
+        """Yield the learners among this one's parameters."""
+        for _, value in arguments(self):
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, Learner):
+                    yield item
+
+    def walk(self) -> Iterator["Learner"]:
+        """Yield this learner and every learner inside it."""
+        yield self
+        for member in self.members():
+            yield from member.walk()
+
+
+def paths(learners: Sequence[Learner]) -> list[list[int]]:
+    """Return the learners' positions, grouped and sorted as `Learner.fit_predict` wants them."""
+    groups: dict[Any, list[int]] = {}
+    for position, learner in enumerate(learners):
+        key = _fixed_part(learner) if learner.path_parameters else position
+        groups.setdefault(key, []).append(position)
+
+    def along_path(position: int) -> list[tuple[bool, Any]]:
+        values = [getattr(learners[position], name) for name in learners[position].path_parameters]
+        return [(value is None, value or 0) for value in values]
+
+    return [sorted(group, key=along_path) for group in groups.values()]
+
+
+def _fixed_part(learner: Learner) -> Hashable:
+    fixed = [v for name, v in arguments(learner) if name not in learner.path_parameters]
+    return type(learner), _identity(tuple(fixed))
+
+
+def _identity(value: Any) -> Hashable:
+    """Equal for values that surely act alike: 1 is not 1.0, and other objects go by identity."""
+    if isinstance(value, Learner):
+        return type(value), _identity(tuple(v for _, v in arguments(value)))
+    if isinstance(value, tuple):
+        return tuple(map(_identity, value))
+    return repr(value) if isinstance(value, int | float | str | None) else id(value)

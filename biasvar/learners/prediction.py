@@ -1,0 +1,101 @@
+"""What a learner returns. Fitted models never leave it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from biasvar.arrays import Array
+from biasvar.jit import kernel
+
+# Scores this close are tied: sums of the same numbers in another order differ in the last bits.
+TIE = 1e-12
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Regression predictions left as ``coefficients @ basis`` at the shared points.
+
+    For a small linear model, writing them out to memory would cost more than all else.
+
+    Attributes
+    ----------
+    coefficients : (T, p) float64
+    basis : (p, M) float64
+    own : (T, 1, K) float64
+        The predictions at each trial's own points.
+    """
+
+    coefficients: Array
+    basis: Array
+    own: Array
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One learner's answer for a batch.
+
+    Attributes
+    ----------
+    values : (T, C, P) float64 or Expansion
+        At the shared points, then at the trial's own. Class scores are non-negative and sum
+        to 1; tied classes get equal scores.
+    members : object or None
+        An ensemble's `MemberWatcher.report`.
+    notes : dict of str to array
+        Diagnostics of each fit. One of shape (T,) becomes a column of the summary, and may be
+        NaN where it is undefined; one of shape (T, k) goes to `Result.diagnostics`.
+    """
+
+    values: Array | Expansion
+    members: Any = None
+    notes: dict[str, Array] = field(default_factory=dict)
+
+    def dense(self) -> Array:
+        """Return the values as an array, shape (T, C, P)."""
+        if not isinstance(self.values, Expansion):
+            return self.values
+        return _write_out(self.values.coefficients, self.values.basis, self.values.own)
+
+
+@register_jitable
+def expand(coefficients: Array, basis: Array, out: Array) -> None:
+    """Write ``coefficients @ basis`` to the start of `out`, in an order that no batch changes."""
+    p, m = basis.shape
+    first, row = coefficients[0], basis[0]
+    if p % 2:
+        for i in range(m):
+            out[i] = first * row[i]
+    else:
+        second, next_row = coefficients[1], basis[1]
+        for i in range(m):
+            out[i] = first * row[i] + second * next_row[i]
+    for j in range(2 - p % 2, p, 2):
+        first, second, row, next_row = coefficients[j], coefficients[j + 1], basis[j], basis[j + 1]
+        for i in range(m):
+            out[i] += first * row[i] + second * next_row[i]
+
+
+@kernel
+def _write_out(coefficients: Array, basis: Array, own: Array) -> Array:
+    m, k = basis.shape[1], own.shape[2]
+    values = np.empty((len(coefficients), 1, m + k))
+    for t in range(len(coefficients)):
+        expand(coefficients[t], basis, values[t, 0])
+        for i in range(k):
+            values[t, 0, m + i] = own[t, 0, i]
+    return values
+
+
+def votes(scores: Array) -> Array:
+    """Return one vote for the top class, split evenly among tied ones. Classes are axis -2."""
+    top = scores >= scores.max(axis=-2, keepdims=True) - TIE
+    return top / top.sum(axis=-2, keepdims=True, dtype=np.float64)
+
+
+def as_truth(y: Array, n_classes: int | None) -> Array:
+    """Return labels of shape (..., n) laid out as predictions, (..., C, n): classes one-hot."""
+    if n_classes is None:
+        return y[..., None, :]
+    return (y[..., None, :] == np.arange(n_classes)[:, None]).astype(np.float64)

@@ -1,0 +1,93 @@
+"""The protocol for a problem whose truth is known."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from biasvar.arrays import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Schema(Protocol):
+    """How a table's rows are held as floats, and how they become a table again."""
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        """The columns' names."""
+
+    @property
+    def non_numeric(self) -> tuple[Hashable, ...]:
+        """The columns that hold codes or missing values, which built-in learners cannot use."""
+
+    def decode(self, X: Array, columns: Array | None = None) -> "pd.DataFrame | Array":
+        """Return rows as the user gave them; `columns` says which ones `X` holds, if not all."""
+
+
+class Sampler(ABC):
+    """A source of datasets with a known truth. Subclass it to write your own problem.
+
+    Write `draw_inputs`, `draw_labels` and `truth`; then `noise_variance` for noisy regression,
+    or set `classes` for classification. Take all randomness from `rng`. Rows must be
+    independent: one call draws the rows of many training sets.
+
+    Attributes
+    ----------
+    classes : tuple or None
+        The class labels; None for regression.
+    schema : Schema or None
+        Set when the inputs stand for the rows of a table.
+    caveat : str
+        A sentence that must accompany every result of this problem.
+    """
+
+    if TYPE_CHECKING:  # read-only, so that a subclass may give a field, attribute or property
+
+        @property
+        def classes(self) -> tuple[Hashable, ...] | None: ...  # noqa: D102
+        @property
+        def schema(self) -> Schema | None: ...  # noqa: D102
+        @property
+        def caveat(self) -> str: ...  # noqa: D102
+    else:
+        classes = None
+        schema = None
+        caveat = ""
+
+    @abstractmethod
+    def draw_inputs(self, n: int, rng: np.random.Generator) -> Array:
+        """Return `n` independent inputs, shape (n, d)."""
+
+    @abstractmethod
+    def draw_labels(self, X: Array, rng: np.random.Generator) -> Array:
+        """Return a noisy label for each row of `X`: a number, or a position in `classes`."""
+
+    @abstractmethod
+    def truth(self, X: Array) -> Array:
+        """Return f at each row of `X`, shape (n,), or the class probabilities, shape (n, K)."""
+
+    def noise_variance(self, X: Array) -> Array:
+        """Return the variance of the label at each row of `X`, shape (n,). Regression only."""
+        return np.zeros(len(X))
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return `n` independent rows: their inputs and their labels."""
+        X = self.draw_inputs(n, rng)
+        return X, self.draw_labels(X, rng)
+
+    def spread_inputs(self, n: int, rng: np.random.Generator) -> Array:
+        """Return `n` test points, each distributed as an input, but evenly spread if possible."""
+        return self.draw_inputs(n, rng)
+
+    @property
+    def test_sampler(self) -> "Sampler":
+        """The source of test points and fresh data, where it differs from the training one."""
+        return self
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """The losses that suit this problem, the natural one first."""
+        return ("squared",) if self.classes is None else ("zero_one", "brier", "log")

@@ -1,0 +1,1 @@
+"""The gallery: short studies that reproduce textbook results."""
