@@ -45,7 +45,7 @@ _EXPORTS = {
 _MODULES = ["plot", "problems", "report", "theory"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -27,9 +27,7 @@ NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Fraction = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_boolean)]
 
-_CONFIG = pydantic.ConfigDict(
-    arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False, defer_build=True
-)
+_CONFIG = pydantic.ConfigDict(arbitrary_types_allowed=True, extra="forbid", allow_inf_nan=False)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
