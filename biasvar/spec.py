@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
-        raise ValueError(f"should be a number, not {value}")
+        raise ValueError(f"should be a number, not {value}.")
     return value
 
 
@@ -85,7 +85,4 @@ def _plain_error(error: pydantic.ValidationError, names: list[str]) -> InputErro
         return InputError(f"{error.title} has no such parameter. {suggest(key, names)}", key)
     if first["type"] == "missing":
         return InputError(f"{error.title} needs this parameter.", key)
-    reason = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}."
-    if first["type"] == "literal_error" and isinstance(first["input"], str):
-        reason += " " + suggest(first["input"], first["ctx"]["expected"].split("'")[1::2])
-    return InputError(reason, key)
+    return InputError(f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}.", key)

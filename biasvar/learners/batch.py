@@ -133,8 +133,8 @@ class Batch:
         """Return the batch for member `index`: its own seeds, and any `changes` to fields."""
         position = np.array([index], np.uint64)
         lineage = int(child_seed(np.array([self.lineage], np.uint64), position)[0])
-        own = {"seeds": child_seed(self.seeds, position), "lineage": lineage}
-        return replace(self, **(own | {"watch": _Unwatched, "top_level": False} | changes))
+        changes = {"seeds": child_seed(self.seeds, position), "lineage": lineage} | changes
+        return replace(self, watch=_Unwatched, top_level=False, **changes)
 
     def take(self, trials: Any) -> "Batch":
         """Return the batch of some of the trials, chosen by a slice, mask or index array."""
