@@ -1,0 +1,41 @@
+"""What the problems given by functions and distributions share."""
+
+from typing import Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.problems.functions import probe_points
+from biasvar.problems.inputs import Inputs
+from biasvar.problems.sampler import Sampler
+from biasvar.spec import _short_repr
+
+
+class Synthetic(Sampler):
+    """A problem that holds the distribution of its inputs."""
+
+    @property
+    def source(self) -> Inputs:
+        """The distribution of the inputs."""
+        return vars(self)["_source"]
+
+    def draw_inputs(self, n: int, rng: np.random.Generator) -> Array:
+        """Return `n` independent inputs, shape (n, d)."""
+        return self.source.draw(n, rng)
+
+    def spread_inputs(self, n: int, rng: np.random.Generator) -> Array:
+        """Return `n` test points: a Latin hypercube, where the inputs have an inverse CDF."""
+        return self.source.spread(n, rng)
+
+    def _settle(self, **values: Any) -> None:
+        """Set what follows from the parameters, although the problem is frozen."""
+        vars(self).update(values)
+
+    def _adopt(self, source: Inputs) -> Array:
+        """Take `source` for the inputs, and return points at which to try the problem."""
+        self._settle(_source=source, dim=source.dim)
+        return probe_points(source)
+
+    def _describe(self) -> str:
+        """Return the call that made a named problem, or else the constructor's."""
+        return vars(self).get("_call") or _short_repr(self)
