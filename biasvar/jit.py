@@ -14,8 +14,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return lambda function: kernel(function, **options)
     # Kernels are never passed as C callbacks, and that wrapper is slow to compile.
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    compiled = numba.njit(**options)(function)
+    defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**(defaults | options))(function)
     with contextlib.suppress(RuntimeError):  # nowhere writable: compile in each process
         compiled.enable_caching()
     return compiled

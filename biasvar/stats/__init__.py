@@ -1,1 +1,1 @@
-"""stats."""
+"""Streaming moments, and estimates with error bars drawn from them."""

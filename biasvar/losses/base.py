@@ -1,0 +1,89 @@
+"""What the engine and the results need to know of a loss.
+
+Truth is laid out as predictions are, (..., C, P): f, or class probabilities. Observed labels
+are a truth too, with classes one-hot.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.stats.moments import Pooled
+
+
+class Loss(ABC):
+    """A loss, and its decomposition.
+
+    Attributes
+    ----------
+    name : str
+    needs : {"label", "probability"}
+        What it reads of a classifier.
+    quadratic : bool
+        Whether `score` is the squared distance between prediction and truth.
+    bounded : bool
+        Whether it has a largest value, and so cannot have a heavy tail.
+    centroid : str or None
+        The rule for combining members under which the ambiguity identity holds.
+    floor : float or None
+        Smaller predictions are raised to this, as their loss could be infinite.
+    parts : (str, str)
+        The names of the bias and variance terms that add up, with noise, to the error.
+    """
+
+    name: str
+    needs: Literal["label", "probability"] = "label"
+    quadratic: bool = False
+    bounded: bool = False
+    centroid: str | None = None
+    floor: float | None = None
+    parts: tuple[str, str]
+
+    @abstractmethod
+    def encode(self, values: Array) -> Array:
+        """Return predictions in the coordinates in which they are averaged."""
+
+    @abstractmethod
+    def score(self, truth: Array, encoded: Array) -> Array:
+        """Return the expected loss above the noise at each point, shape (..., P)."""
+
+    @abstractmethod
+    def noise(self, truth: Array, variance: Array) -> Array:
+        """Return the least expected loss at each point, given the label's `variance`."""
+
+    @abstractmethod
+    def g_bar(self, mean: Array, truth: Array) -> Array:
+        """Return the central prediction, from the `mean` of ``encode(g) - origin(truth)``."""
+
+    @abstractmethod
+    def terms(self, fit: Pooled, excess: Array, truth: Array) -> dict[str, Array]:
+        """Return the bias and variance terms at each point, in each view, shape (1 + G, M).
+
+        `fit` holds the moments of ``encode(g) - origin(truth)``, and `excess` the mean `score`.
+        """
+
+    def group_products(self, fit: Pooled, truth: Array) -> Array | None:
+        """Return mean products of the groups' errors, (G, G), if the bias is a squared mean."""
+        return None
+
+    def pair_terms(self, truth: Array, first: Array, second: Array) -> tuple[Array, Array]:
+        """Return unbiased bias² + noise and variance from two independent encoded fits."""
+        raise NotImplementedError
+
+    def origin(self, truth: Array) -> Array:
+        """Return what is taken from encoded predictions before they are summed."""
+        return truth if self.quadratic else np.zeros_like(truth)
+
+    def excess(self, truth: Array, values: Array) -> Array:
+        """Return `score` of raw predictions. Against observed labels, this is the loss itself."""
+        return self.score(truth, self.encode(values))
+
+
+def dot(a: Array, b: Array) -> Array:
+    """Return the sum over outputs of ``a * b``, added in an order that no batch changes."""
+    total = a[..., 0, :] * b[..., 0, :]
+    for c in range(1, a.shape[-2]):
+        total += a[..., c, :] * b[..., c, :]
+    return total

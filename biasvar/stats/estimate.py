@@ -1,0 +1,190 @@
+"""An estimate that carries its sources of error, so that sums and differences keep them."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from biasvar.arrays import Array
+
+_FEWEST_GROUPS_FOR_PAIRS = 6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, with deviations whose sums of squares are variances.
+
+    Attributes
+    ----------
+    value : float
+    n_groups : int
+        How many of the G groups hold trials.
+    by_group : (G,)
+        Jackknife deviations: the variance from the choice of trials.
+    by_block : (B,), or 0 where the test points are not a sample
+        Deviations of the blocks of test points.
+    by_cell : (G, B), or 0
+        The part of `by_block` that is only the trials' noise, which `by_group` already counts.
+    pairs : (G, G), or 0
+        For a squared mean: U-centred products of the groups' means; see `u_centred`.
+    """
+
+    value: float
+    n_groups: int
+    by_group: Array
+    by_block: Array | float = 0.0
+    by_cell: Array | float = 0.0
+    pairs: Array | float = 0.0
+
+    @classmethod
+    def of(cls, views: Array, sizes: Array, blocks: "Blocks | None" = None) -> "Estimate":
+        """Estimate the mean over points of `views`, shape (1 + G, M), laid out as in `Pooled`."""
+        n_groups = int(np.count_nonzero(sizes))
+        overall = views.mean(axis=1)
+        estimate = cls(float(overall[0]), n_groups, jackknife(overall, sizes))
+        if blocks is None:
+            return estimate
+        deviations = blocks.deviations(views, overall)
+        return replace(estimate, by_block=deviations[0], by_cell=jackknife(deviations, sizes))
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.value + other.value,
+            min(self.n_groups, other.n_groups),
+            self.by_group + other.by_group,
+            self.by_block + other.by_block,
+            self.by_cell + other.by_cell,
+            self.pairs + other.pairs,
+        )
+
+    def __mul__(self, factor: float) -> "Estimate":
+        parts = (self.by_block * factor, self.by_cell * factor, self.pairs * factor)
+        return Estimate(self.value * factor, self.n_groups, self.by_group * factor, *parts)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self + other * -1.0
+
+    def __truediv__(self, other: "Estimate") -> "Estimate":
+        """Return the ratio, with errors by the delta method."""
+        ratio = self.value / other.value
+        return replace((self - other * ratio) * (1 / other.value), value=ratio)
+
+    @cached_property
+    def _second_order(self) -> float:
+        """The variance that a squared mean has even when the true mean is 0."""
+        g = self.n_groups
+        if g < _FEWEST_GROUPS_FOR_PAIRS:
+            return 0.0
+        return 2 * _sum_of_squares(self.pairs) / (g * g * (g - 1) * (g - 3))
+
+    @cached_property
+    def trial_variance(self) -> float:
+        """The part of the squared standard error that more trials would remove."""
+        # The jackknife counts the second-order part twice, yet can miss it wholly by chance.
+        return max(_sum_of_squares(self.by_group) - self._second_order, self._second_order)
+
+    @cached_property
+    def point_variance(self) -> float:
+        """The part of the squared standard error that only more test points would remove."""
+        counted = max(_sum_of_squares(self.by_cell) - self._second_order, 0.0)
+        return max(_sum_of_squares(self.by_block) - counted, 0.0)
+
+    @property
+    def se(self) -> float:
+        """The standard error."""
+        return math.sqrt(self.trial_variance + self.point_variance)
+
+    def quantile(self, level: float) -> float:
+        """Return Student's t for a two-sided `level`, with Satterthwaite's degrees of freedom."""
+        total = self.trial_variance + self.point_variance
+        if not total > 0:
+            return 0.0
+        inverse = (self.trial_variance / total) ** 2 / max(self.n_groups - 1, 1)
+        inverse += (self.point_variance / total) ** 2 / max(np.size(self.by_block) - 1, 1)
+        return float(stdtrit(1 / inverse, (1 + level) / 2))
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Return the confidence interval."""
+        t = self.quantile(level)
+        # The square of an interval b ± t·s reaches t²s² further up than b² ± t·SE does.
+        stretch = t * t * self._leading_variance()
+        low, high = self.value - t * self.se, self.value + t * self.se
+        return low + min(stretch, 0.0), high + max(stretch, 0.0)
+
+    def _leading_variance(self) -> float:
+        """Return s², the mean's variance in the direction where it varies most, with its sign."""
+        if not self._second_order > 0:
+            return 0.0
+        scale = math.sqrt(_sum_of_squares(self.pairs))
+        unit = np.asarray(self.pairs) / scale
+        cubes = np.einsum("ij,jk,ki", unit, unit, unit)
+        return scale * float(cubes) / (self.n_groups * (self.n_groups - 4))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Independent blocks of test points: `order` lists the points, block after block."""
+
+    order: Array | slice
+    starts: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, labels: Array) -> "Blocks":
+        """Group the points by their block's number."""
+        sizes = np.bincount(labels)
+        in_order = bool((np.diff(labels) >= 0).all())
+        order = slice(None) if in_order else np.argsort(labels, kind="stable")
+        return cls(order, np.cumsum(sizes) - sizes, sizes)
+
+    def deviations(self, views: Array, overall: Array) -> Array:
+        """Return each block's scaled deviation from the `overall` mean, shape (1 + G, B)."""
+        sums = np.add.reduceat(views[:, self.order], self.starts, axis=1)
+        b = len(self.sizes)
+        scale = math.sqrt(b / (b - 1)) / self.sizes.sum() if b > 1 else math.nan
+        return (sums - overall[:, None] * self.sizes) * scale
+
+
+def jackknife(views: Array, sizes: Array) -> Array:
+    """Return deviations, shape (G, ...), whose sum of squares is the variance of ``views[0]``.
+
+    This is Busing's delete-a-group jackknife, which allows groups of unequal size.
+    """
+    share = (sizes / sizes.sum()).reshape(-1, *[1] * (views.ndim - 1))
+    n_groups = np.count_nonzero(sizes)
+    if n_groups < 2:
+        return np.full(views[1:].shape, np.nan)
+    pull = (1 - share) * (views[0] - views[1:])
+    scale = np.where(share > 0, np.sqrt(n_groups * share * (1 - share)), np.inf)
+    return (pull - share * pull.sum(axis=0)) / scale
+
+
+def jackknife_bias(views: Array, sizes: Array) -> Array:
+    """Return the finite-trial bias of ``views[0]``, to first order in 1 / trials."""
+    return ((1 - sizes / sizes.sum())[:, None] * (views[1:] - views[0])).sum(axis=0)
+
+
+def u_centred(products: Array, sizes: Array) -> Array | float:
+    """Return a (G, G) matrix less its diagonal and its row and column effects.
+
+    Of products of the groups' means, what is left is free of the true mean and of each
+    group's own variance. Groups with no trials get zeros.
+    """
+    used = np.ix_(sizes > 0, sizes > 0)
+    inner = products[used]
+    g = len(inner)
+    if g < _FEWEST_GROUPS_FOR_PAIRS:
+        return 0.0
+    np.fill_diagonal(inner, 0)
+    rows = inner.sum(axis=1) / (g - 2)
+    inner += rows.sum() / (g - 1) - rows - rows[:, None]
+    np.fill_diagonal(inner, 0)
+    centred = np.zeros_like(products)
+    centred[used] = inner
+    return centred
+
+
+def _sum_of_squares(values: Array | float) -> float:
+    return float(np.square(values).sum())

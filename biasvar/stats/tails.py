@@ -1,0 +1,50 @@
+"""Is the loss's upper tail so heavy that a mean and its error bar cannot be trusted?"""
+
+import math
+
+import numpy as np
+
+from biasvar.arrays import Array
+
+# Each of the 20 groups keeps this many of its largest losses: in all but a vanishing share of
+# runs, they then hold the `_LONGEST` largest of the whole run.
+KEPT_IN_GROUP = 128
+_LONGEST = 1000
+_SHORTEST = 5
+
+
+def tail_length(n_trials: int) -> int:
+    """Return how many of the largest losses form the tail."""
+    return int(min(n_trials / 5, 3 * math.sqrt(n_trials), _LONGEST))
+
+
+def tail_shape(largest: Array, n_trials: int) -> float:
+    """Return the generalised-Pareto shape of the tail, or NaN if it is too short or too tied.
+
+    The loss has no variance when the shape is ½ or more, and no mean from 1. The estimator is
+    Zhang and Stephens's: a likelihood-weighted mean over a grid of θ = −shape / scale.
+    """
+    k = tail_length(n_trials)
+    if k < _SHORTEST:
+        return math.nan
+    top = np.sort(largest)[-k - 1 :]
+    excess = top[1:] - top[0]
+    quartile = excess[int(k / 4 + 0.5) - 1]
+    if quartile <= 1e-9 * abs(top[0]):
+        # Ties at the threshold: only the losses clearly above it say anything of the tail.
+        excess = excess[excess > 1e-9 * abs(top[0])]
+        if len(excess) < _SHORTEST:
+            return math.nan
+        k, quartile = len(excess), excess[int(len(excess) / 4 + 0.5) - 1]
+    m = 30 + int(math.sqrt(k))
+    theta = 1 / excess[-1] + (1 - np.sqrt(m / (np.arange(m) + 0.5))) / (3 * quartile)
+    theta = theta[theta != 0]
+    shapes = np.log1p(-theta[:, None] * excess).mean(axis=1)
+    log_likelihood = k * (np.log(-theta / shapes) - shapes - 1)
+    weights = np.exp(log_likelihood - log_likelihood.max())
+    return float(np.log1p(-(weights * theta).sum() / weights.sum() * excess).mean())
+
+
+def is_heavy(shape: float, n_trials: int) -> bool:
+    """Return whether `shape` is above ½, and clearly above an exponential tail's 0."""
+    return shape > max(0.5, 2.5 / math.sqrt(max(tail_length(n_trials), 1)))
