@@ -11,14 +11,20 @@ def row_order(batch: Batch) -> Array:
 
     It is computed once for all the members and rounds that share ``batch.X``.
     """
-    return batch.memo("row_order", _argsort_inputs, batch.X)
+    return batch.memo("row_order", _sort_inputs, batch.X)[0]
 
 
-def _argsort_inputs(X: Array) -> Array:
+def tied_inputs(batch: Batch) -> Array:
+    """Return whether each input has the same value in two rows, shape (T, d) bool."""
+    return batch.memo("row_order", _sort_inputs, batch.X)[1]
+
+
+def _sort_inputs(X: Array) -> tuple[Array, Array]:
     columns = packed(X.transpose(0, 2, 1))
-    order = np.argsort(columns)
-    # The default sort is several times as fast, but how it orders equal values depends on the CPU.
     values = np.sort(columns)
     tied = (values[..., 1:] == values[..., :-1]).any(axis=-1)
+    # The default sort is several times as fast, but how it orders equal values depends on the CPU.
+    order = np.empty(columns.shape, np.int32)
+    order[~tied] = np.argsort(columns[~tied])
     order[tied] = np.argsort(columns[tied], kind="stable")
-    return packed(order, np.int32)
+    return order, tied

@@ -1,0 +1,140 @@
+"""Classification and regression trees."""
+
+import math
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import PlainValidator
+
+from biasvar.arrays import Array, packed
+from biasvar.errors import InputError
+from biasvar.learners import tree_kernel
+from biasvar.learners.base import Learner, Task
+from biasvar.learners.batch import Batch
+from biasvar.learners.ordering import row_order, tied_inputs
+from biasvar.learners.prediction import Prediction
+from biasvar.learners.tree_layout import NODE
+from biasvar.spec import Count, spec
+
+_RULES = {"sqrt": math.sqrt, "log2": math.log2}
+_MOST_ROWS = 2**61  # keeps twice a leaf size within int64
+
+
+def _max_features(value: Any) -> int | float | str | None:
+    if value is None or (isinstance(value, str) and value in _RULES):
+        return value
+    if isinstance(value, numbers.Integral):
+        if int(value) >= 1 and not isinstance(value, bool):
+            return int(value)
+    elif isinstance(value, numbers.Real) and 0 < float(value) <= 1:
+        return float(value)
+    raise ValueError(
+        "should be a whole number of inputs from 1, a fraction above 0 and up to 1.0, "
+        f"'sqrt', 'log2' or None, not {value!r}."
+    )
+
+
+@spec
+class Tree(Learner):
+    """An unpruned CART tree: squared error for regression, Gini impurity for classification.
+
+    A leaf predicts its mean, or its class frequencies. Thresholds lie midway between training
+    values, and one of several equally good splits is chosen uniformly at random.
+
+    Parameters
+    ----------
+    max_depth : int, optional
+        The most splits above a leaf. By default, nodes are split until they are pure.
+        A sweep over it shares one fit.
+    min_samples_leaf : int, default 1
+        The fewest rows in a leaf. A row that a bootstrap drew twice counts twice.
+    max_features : int, float, "sqrt" or "log2", optional
+        How many inputs each node draws to choose its split from: a number, or a fraction or
+        function of the dimension, rounded down to at least 1. So ``1`` is one input, and ``1.0``
+        is all of them, as is the default. If all those drawn are constant in the node, it draws
+        on until one is not.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), *Classification and Regression Trees*.
+    """
+
+    max_depth: Count | None = None
+    min_samples_leaf: Count = 1
+    max_features: Annotated[int | float | str | None, PlainValidator(_max_features)] = None
+
+    path_parameters: ClassVar[tuple[str, ...]] = ("max_depth",)
+
+    def validate(self, task: Task) -> None:
+        """Also refuse to draw more inputs than there are."""
+        super().validate(task)
+        if self._n_features(task.dim) > task.dim:
+            raise InputError(
+                f"{self.max_features} is more than the number of inputs, {task.dim}; use at most "
+                "that, or a fraction.",
+                "max_features",
+            )
+
+    def footprint(self, task: Task) -> int:
+        """Add the nodes, and the copies of the inputs that sorting makes."""
+        nodes = 2 * (NODE.itemsize + 8 * task.n_outputs)
+        return super().footprint(task) + task.n_train * (nodes + 20 * task.dim)
+
+    def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterator[Prediction]:
+        """Grow the deepest tree of `path`, and cut it off at each depth."""
+        n = batch.X.shape[1]
+        depths = [min(tree.max_depth or n, n) for tree in path]
+        nodes, values = self._grow(batch, max(depths))
+        shared, own = packed(batch.shared), packed(batch.own)
+        for depth in depths:
+            out = np.empty((batch.n_trials, batch.n_outputs, batch.n_points))
+            tree_kernel.predict(nodes, values, depth, shared, own, out)
+            yield Prediction(out)
+
+    def _n_features(self, dim: int) -> int:
+        wanted = self.max_features
+        if isinstance(wanted, str):
+            return max(1, int(_RULES[wanted](dim)))
+        if isinstance(wanted, float):
+            return max(1, int(wanted * dim))
+        return wanted or dim
+
+    def _grow(self, batch: Batch, depth: int) -> tuple[Array, Array]:
+        n_trials, n, dim = batch.X.shape
+        n_features = min(self._n_features(dim), dim)
+        # Keeping every input sorted does not pay if nodes look at few. It pays sooner for members,
+        # which share the first sort.
+        if dim <= n_features * (4 if batch.top_level else 16):
+            order, tied = row_order(batch).view(np.uint32), tied_inputs(batch)
+        else:
+            order = np.tile(np.arange(n, dtype=np.uint32), (n_trials, 1, 1))
+            tied = np.zeros((n_trials, dim), bool)
+        most_nodes = min(2 * n, 2 << min(depth, 32))
+        nodes = np.empty((n_trials, most_nodes), NODE)
+        values = np.empty((n_trials, most_nodes, batch.n_outputs))
+        tree_kernel.grow(
+            packed(batch.X),
+            packed(batch.y),
+            packed(batch.row_counts(), np.int64),
+            _weights(batch),
+            order,
+            tied,
+            packed(batch.seeds, np.uint64),
+            depth,
+            min(self.min_samples_leaf, _MOST_ROWS),
+            n_features,
+            nodes,
+            values,
+        )
+        return nodes, values
+
+
+def _weights(batch: Batch) -> Array:
+    """Return the rows' total weights, or no columns if the batch is unweighted."""
+    if batch.weights is None:
+        return np.empty((batch.n_trials, 0))
+    weights = batch.row_weights()
+    # A resample may hold only rows whose weights have underflowed to 0.
+    return packed(np.where(weights.any(axis=1, keepdims=True), weights, batch.row_counts()))

@@ -1,0 +1,181 @@
+"""What a tree's node predicts, and how much each cut of its rows would lower its impurity.
+
+``gains[s, i]`` is for the cut after position i of list s, and NaN where a cut is not allowed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.learners.tree_layout import GINI, step
+
+_FIXED_POINT = 2.0**61
+
+
+@step
+def summarise_squared(rows: Array, members: Array, segment: Any) -> float:
+    """Return the mean of an unweighted node, and prepare its rows and segment for scoring."""
+    anchor = rows[members[0]].y  # differences from it are free of any offset in y
+    size, total, spread = 0, 0.0, 0.0
+    for i in range(len(members)):
+        row = rows[members[i]]
+        size += row.count
+        total += row.count * (row.y - anchor)
+        spread = max(spread, abs(row.y - anchor))
+    segment.size, segment.impurity = size, 0.0
+    if spread == 0:
+        return anchor
+    shift, unit = total / size, _FIXED_POINT / size
+    excess, impurity = 0, 0.0
+    for i in range(len(members)):
+        row = rows[members[i]]
+        residual = (row.y - anchor - shift) / spread * unit
+        row.pull = row.count * np.int64(residual)
+        excess += row.pull
+        impurity += row.count * residual * residual
+    rows[members[0]].pull -= excess  # so that a running sum is back at 0 after each segment
+    segment.impurity = impurity
+    return anchor + shift
+
+
+@step
+def summarise_weighted(rows: Array, members: Array, segment: Any) -> float:
+    """Return the mean of a weighted node, and prepare its rows and segment for scoring."""
+    size, heaviest, anchor, low, high = 0, 0.0, 0.0, np.inf, -np.inf
+    for i in range(len(members)):
+        row = rows[members[i]]
+        size += row.count
+        low, high = min(low, row.y), max(high, row.y)
+        if row.weight > heaviest:  # rounding in this row's residual could swamp all the others
+            heaviest, anchor = row.weight, row.y
+    segment.size, segment.impurity = size, 0.0
+    if low == high:
+        return anchor
+    weight, total = 0.0, 0.0
+    for i in range(len(members)):
+        row = rows[members[i]]
+        row.share = max(row.weight / heaviest, 1e-300)
+        row.residual = (row.y - anchor) / (high - low)
+        weight += row.share
+        total += row.share * row.residual
+    shift, impurity = total / weight, 0.0
+    for i in range(len(members)):
+        row = rows[members[i]]
+        row.residual -= shift
+        impurity += row.share * row.residual * row.residual
+    segment.impurity = impurity
+    return anchor + shift * (high - low)
+
+
+@step
+def summarise_classes(rows: Array, members: Array, segment: Any, frequencies: Array) -> None:
+    """Write a node's class frequencies, and prepare its rows and segment for scoring."""
+    for k in range(len(frequencies)):
+        frequencies[k] = 0.0
+    size, weight = 0, 0.0
+    for i in range(len(members)):
+        row = rows[members[i]]
+        size += row.count
+        weight += row.weight
+        frequencies[row.label] += row.weight
+    mode, most = 0, 0.0
+    for k in range(len(frequencies)):
+        if frequencies[k] > most:
+            mode, most = k, frequencies[k]
+    others = 0.0
+    for k in range(len(frequencies)):
+        others += frequencies[k] if k != mode else 0.0
+        frequencies[k] /= weight
+    # The other classes' weight is within a factor of two of the impurity, and is made the unit.
+    segment.size, segment.mode, segment.impurity = size, mode, 1.0 if others > 0 else 0.0
+    if others > 0:
+        for i in range(len(members)):
+            row = rows[members[i]]
+            row.share = min(max(row.weight / others, 1e-290), 1e290)
+
+
+@step
+def squared_gains(
+    rows: Array, lists: Array, segments: Array, inverse: Array, factors: Array, gains: Array
+) -> None:
+    """Score unweighted cuts: (sum of the left's residuals)² (1 / left size + 1 / right size).
+
+    ``inverse[k]`` is 1 / k, or NaN if a leaf of k rows is too small. `factors` is scratch.
+    """
+    base = 0
+    for segment in segments:
+        size = segment.size
+        for k in range(1, size + 1):
+            factors[np.uintp(base + k)] = inverse[np.uintp(k)] + inverse[np.uintp(size - k)]
+        base += size
+    n = np.int64(segments[-1].stop)
+    for s in range(len(lists)):
+        pull, seen = 0, 0
+        for i in range(n):
+            row = rows[lists[s, i]]
+            pull += row.pull
+            seen += row.count
+            gains[s, i] = float(pull) * float(pull) * factors[np.uintp(seen)]
+
+
+@step
+def weighted_gains(
+    rows: Array,
+    lists: Array,
+    segments: Array,
+    criterion: int,
+    min_leaf: int,
+    by_class: Array,
+    gains: Array,
+) -> None:
+    """Score cuts, up to a constant for each node, as the sum of a term for each side.
+
+    Each side is summed from its own end: taking one from the total would lose the light rows.
+    `by_class` is scratch.
+    """
+    for s in range(len(lists)):
+        for segment in segments:
+            start, stop = np.int64(segment.start), np.int64(segment.stop)
+            gains[s, stop - 1] = np.nan
+            for side in range(2):
+                first, stride = (stop - 1, -1) if side else (start, 1)
+                size, weight, total, others, squares = 0, 0.0, 0.0, 0.0, 0.0
+                for k in range(len(by_class)):
+                    by_class[k] = 0.0
+                for taken in range(stop - start - 1):
+                    i = first + stride * taken
+                    row = rows[lists[s, np.uintp(i)]]
+                    size += row.count
+                    weight += row.share
+                    if criterion == GINI:
+                        # Minus the weight of pairs of unlike rows, over the weight. The heaviest
+                        # class is kept out of the squares, where it would swamp the others.
+                        other = row.share * (row.label != segment.mode)
+                        squares += other * (2 * by_class[row.label] + other)
+                        by_class[row.label] += other
+                        others += other
+                        term = (squares - others * (2 * weight - others)) / weight
+                    else:
+                        total += row.share * row.residual
+                        term = total * (total / weight)
+                    term = term if size >= min_leaf else np.nan
+                    cut = np.uintp(i - side)
+                    gains[s, cut] = gains[s, cut] + term if side else term
+
+
+@step
+def forbid_equal_values(
+    X: Array, lists: Array, segments: Array, features: Array, tied: Array, gains: Array
+) -> None:
+    """Rule out cuts between equal values. ``features[s, g]`` is what list s is sorted by in g."""
+    for s in range(len(lists)):
+        for g in range(len(segments)):
+            feature = features[s, g]
+            if tied[feature]:
+                start = np.int64(segments[g].start)
+                previous = X[lists[s, start], feature]
+                for i in range(start, segments[g].stop - 1):
+                    value = X[lists[s, np.uintp(i + 1)], feature]
+                    gains[s, np.uintp(i)] += np.nan if value == previous else 0.0
+                    previous = value

@@ -1,0 +1,56 @@
+"""The records that the tree's kernels share.
+
+A tree grows a level at a time. The rows of the level's open nodes lie side by side, one *segment*
+for each node, in one list for each input, and within a segment they are sorted by that input.
+Scoring and dividing a whole level are then long loops without branches, however small its nodes.
+
+Indices are unsigned, since numba tests each signed one for being negative.
+"""
+
+import numpy as np
+from numba.extending import register_jitable
+
+#: A step of a kernel. It allocates nothing, so its arrays need no reference counts.
+step = register_jitable(
+    _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+NODE = np.dtype(
+    [
+        ("threshold", np.float64),  # points at or below it go left
+        ("feature", np.uint32),
+        ("left", np.uint32),  # 0 for a leaf; the right child follows the left
+    ]
+)
+
+SEGMENT = np.dtype(
+    [
+        ("node", np.uint32),
+        ("start", np.uint32),
+        ("stop", np.uint32),
+        ("slot", np.uint32),  # of a new child: the list in which start and stop count
+        ("mode", np.uint32),  # the heaviest class
+        ("size", np.int64),  # rows, counting repeats
+        ("impurity", np.float64),  # in the units of the node's gains
+    ],
+    align=True,
+)
+
+# Each node rescales its rows' weights and residuals, so no scale of y or of the weights matters.
+ROW = np.dtype(
+    [
+        ("y", np.float64),
+        ("count", np.int64),
+        ("pull", np.int64),  # count * residual, in fixed point
+        ("weight", np.float64),
+        ("share", np.float64),  # the rescaled weight
+        ("residual", np.float64),
+        ("label", np.uint32),
+        ("left", np.uint16),  # 1 if it goes on to an open left child
+        ("right", np.uint16),
+    ],
+    align=True,
+)
+
+# The criteria. With two classes, Gini impurity is twice the squared error of the 0/1 labels.
+SQUARED, WEIGHTED_SQUARED, GINI = range(3)
