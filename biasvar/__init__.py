@@ -8,7 +8,14 @@ __version__ = "0.1.0"
 # Names load on first use, so that `biasvar --help` and workers import only what they need.
 _EXPORTS = {
     "errors": ["FitError", "InputError"],
-    "problems": ["ClassificationProblem", "CountProblem", "Dataset", "Problem", "Sampler"],
+    "problems": [
+        "ClassConditionalProblem",
+        "ClassificationProblem",
+        "CountProblem",
+        "Dataset",
+        "Problem",
+        "Sampler",
+    ],
     "learners": [
         "KNN",
         "Fourier",

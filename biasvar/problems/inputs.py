@@ -94,6 +94,7 @@ class Independent(Inputs):
         edges = [0, *itertools.accumulate(width for _, width in parts)]
         self.dim = edges[-1]
         self.parts = [(part, edges[k], edges[k + 1]) for k, (part, _) in enumerate(parts)]
+        self.discrete = tuple(hasattr(part, "pmf") for part, width in parts for _ in range(width))
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:  # noqa: D102
         return _join([part.rvs(size=(n, b - a), random_state=rng) for part, a, b in self.parts])
@@ -103,9 +104,7 @@ class Independent(Inputs):
         return _join([part.ppf(unit[:, a:b]) for part, a, b in self.parts])
 
     def solid_box(self, sample: Array) -> tuple[Array, Array] | None:  # noqa: D102
-        if any(hasattr(part, "pmf") for part, _, _ in self.parts):
-            return None
-        return sample.min(axis=0), sample.max(axis=0)
+        return None if any(self.discrete) else (sample.min(axis=0), sample.max(axis=0))
 
     def log_density(self, X: Array) -> Array:
         """Return the log of the density, or of the mass for discrete inputs, at each row."""
@@ -117,6 +116,7 @@ class Joint(Inputs):
 
     def __init__(self, distribution: Any, dim: int) -> None:
         self.distribution, self.dim = distribution, dim
+        self.discrete = (hasattr(distribution, "pmf"),) * dim
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:  # noqa: D102
         rows = self.distribution.rvs(size=n, random_state=rng)
