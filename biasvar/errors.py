@@ -49,6 +49,18 @@ class FitError(RuntimeError):
         return str(self.args[0])
 
 
+class TrialError(Exception):
+    """Raised by a learner, from the real error, to say which trial of its batch failed."""
+
+    def __init__(self, trial: int | None) -> None:
+        super().__init__(trial)
+        self.trial = trial
+
+
+class SaveError(OSError):
+    """Progress could not be saved; what was saved before is intact. The command exits with 1."""
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """Return a sentence that names the nearest choice, or else all of them."""
     choices = list(choices)

@@ -1,5 +1,7 @@
 """Size limits, set well above real use, so that a slip of the keyboard is refused at once."""
 
+import psutil
+
 from biasvar.errors import InputError
 
 TRAINING_ROWS = 10_000_000
@@ -17,3 +19,18 @@ def require_at_most(value: int, limit: int, what: str, key: str = "") -> None:
     """Refuse `value` past `limit`; `what` is a plural noun such as "test points"."""
     if value > limit:
         raise InputError(f"{value:,} {what} is past the limit of {limit:,}; use fewer.", key)
+
+
+def memory_budget() -> int:
+    """Return the bytes that a study may plan to use."""
+    return int(0.8 * psutil.virtual_memory().total)
+
+
+def require_memory(needed: float, what: str, key: str = "", mend: str = "use fewer") -> None:
+    """Refuse work that would not fit in this machine's memory."""
+    if needed > memory_budget():
+        raise InputError(
+            f"{what} would need about {needed / 1e9:,.1f} GB of memory, and this machine can "
+            f"spare {memory_budget() / 1e9:,.1f} GB; {mend}.",
+            key,
+        )

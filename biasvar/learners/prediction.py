@@ -52,11 +52,12 @@ class Prediction:
     members: Any = None
     notes: dict[str, Array] = field(default_factory=dict)
 
-    def dense(self) -> Array:
-        """Return the values as an array, shape (T, C, P)."""
-        if not isinstance(self.values, Expansion):
-            return self.values
-        return _write_out(self.values.coefficients, self.values.basis, self.values.own)
+    def dense(self, trials: Array | None = None) -> Array:
+        """Return the values as an array, shape (T, C, P); of some `trials` only, if given."""
+        values, rows = self.values, slice(None) if trials is None else trials
+        if not isinstance(values, Expansion):
+            return values[rows]
+        return _write_out(values.coefficients[rows], values.basis, values.own[rows])
 
 
 @register_jitable

@@ -1,4 +1,4 @@
-"""Is the loss's upper tail so heavy that a mean and its error bar cannot be trusted?"""
+"""Tell when the loss has so heavy a tail that a mean and its error bar cannot be trusted."""
 
 import math
 

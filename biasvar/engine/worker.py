@@ -1,0 +1,194 @@
+"""The unit of work: from a stretch of trials to each learner's updated tally."""
+
+import copy
+import itertools
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from biasvar.arrays import Array, packed
+from biasvar.engine.environment import Caught, quiet_single_threaded
+from biasvar.engine.job import Job
+from biasvar.engine.recording import record
+from biasvar.errors import InputError, TrialError
+from biasvar.jit import kernel
+from biasvar.learners.base import Learner
+from biasvar.learners.batch import Batch
+from biasvar.learners.prediction import Expansion, Prediction
+from biasvar.stats.tally import GROUPS, Tally
+
+BATCH_BYTES = 2**24
+# Past this, the fourth powers behind a standard error would overflow.
+_LARGEST_PREDICTION = 1e60
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Trials `start` to `stop` of one group, within one block.
+
+    Attributes
+    ----------
+    tallies : list of Tally
+        Each learner's tally of the block so far.
+    skip_failures : bool
+    seconds : float
+        The worker returns early after about this long, so that progress can be saved.
+    pace : float or None
+        The seconds that a trial is expected to take.
+    """
+
+    job: Job
+    group: int
+    start: int
+    stop: int
+    tallies: list[Tally]
+    skip_failures: bool = False
+    seconds: float = np.inf
+    pace: float | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A fit that failed; `row` is the learner's position on the path."""
+
+    row: int
+    trial: int
+    reason: str
+    traceback: str = ""
+    is_input_error: bool = False
+
+
+@dataclass
+class Outcome:
+    """The tallies after a piece, which reach trial `stop` unless there is a `failure`."""
+
+    tallies: list[Tally]
+    stop: int
+    pace: float | None
+    failure: Failure | None = None
+    warnings: list[Caught] = field(default_factory=list)
+
+
+class _Step(NamedTuple):
+    rows: Sequence[int]
+    start: int
+    stop: int
+
+
+def run_piece(piece: Piece) -> Outcome:
+    """Fit the trials of `piece`, in batches sized to fit in the cache and in the time given."""
+    outcome = Outcome(copy.deepcopy(piece.tallies), piece.start, piece.pace)
+    largest = max(BATCH_BYTES // piece.job.trial_bytes(), 1)
+    run = piece.job.source.run_length
+    deadline = time.perf_counter() + piece.seconds
+    with quiet_single_threaded() as caught:
+        while outcome.stop < piece.stop and outcome.failure is None:
+            began = time.perf_counter()
+            affordable = 1.0 if outcome.pace is None else (deadline - began) / outcome.pace
+            if affordable < 1 and outcome.stop > piece.start:
+                break
+            size = max(int(min(largest, affordable)), 1)
+            stop = outcome.stop + size
+            if size >= run:  # a run that two batches share is drawn twice
+                stop -= stop % run
+            stop = min(stop, piece.stop)
+            _fit(piece, outcome, outcome.stop, stop)
+            outcome.pace = max(time.perf_counter() - began, 1e-9) / (stop - outcome.stop)
+            outcome.stop = stop
+    outcome.warnings = list(caught.values())
+    return outcome
+
+
+def _fit(piece: Piece, outcome: Outcome, start: int, stop: int) -> None:
+    """Record trials `start` to `stop`. Where a fit fails, go on in smaller steps round it."""
+    steps: list[_Step | Failure] = [_Step(range(len(piece.job.path)), start, stop)]
+    while steps:
+        step = steps.pop()
+        if isinstance(step, _Step):
+            steps += reversed(_attempt(piece, outcome.tallies, step))
+        elif piece.skip_failures and not step.is_input_error:
+            outcome.tallies[step.row].n_failed += 1
+            outcome.tallies[step.row].facts.setdefault("first_failure", [step.trial, step.reason])
+        else:
+            outcome.failure = step
+            return
+
+
+def _attempt(piece: Piece, tallies: list[Tally], step: _Step) -> list[_Step | Failure]:
+    """Record what can be recorded of `step`, and return what is left of it, in order."""
+    if step.start == step.stop:
+        return []
+    batch, trials = piece.job.batch(piece.group, step.start, step.stop)
+    predictions = _predictions([piece.job.path[row] for row in step.rows], batch)
+    left: list[_Step | Failure] = []
+    for position, row in enumerate(step.rows):
+        alone = step._replace(rows=[row])
+        try:
+            prediction = next(predictions)
+        except Exception as error:
+            if len(step.rows) == 1:
+                return _after_error(alone, piece.group, error)
+            return left + [step._replace(rows=[other]) for other in step.rows[position:]]
+        bad = _first_unusable(prediction)
+        if bad is None:
+            record(tallies[row], prediction, trials)
+        else:
+            trial = int(trials.numbers[bad // piece.job.source.fits_per_trial])
+            left += _around(alone, Failure(row, trial, "it predicted NaN, or a vast value"))
+    return left
+
+
+def _predictions(path: list[Learner], batch: Batch) -> Iterator[Prediction]:
+    yield from path[0].fit_predict(batch, path)
+
+
+def _after_error(step: _Step, group: int, error: BaseException) -> list[_Step | Failure]:
+    trial = None
+    if isinstance(error, TrialError):
+        trial, error = error.trial, error.__cause__ or error
+    (row,), first = step.rows, step.start * GROUPS + group
+    if isinstance(error, InputError):
+        return [Failure(row, first, str(error), is_input_error=True)]
+    if trial is None and step.stop - step.start > 1:
+        middle = (step.start + step.stop) // 2
+        return [step._replace(stop=middle), step._replace(start=middle)]
+    reason, frames = f"{type(error).__name__}: {error}", traceback.format_exception(error)
+    return _around(step, Failure(row, first if trial is None else trial, reason, "".join(frames)))
+
+
+def _around(step: _Step, failure: Failure) -> list[_Step | Failure]:
+    """Return the trials before `failure`, itself, and the rest.
+
+    The rest come in steps that start small and double, since more of them may fail.
+    """
+    index = failure.trial // GROUPS
+    starts = [index + 2**k for k in range((step.stop - index - 1).bit_length())]
+    rest = [_Step(step.rows, a, b) for a, b in itertools.pairwise([*starts, step.stop])]
+    return [step._replace(stop=index), failure, *rest]
+
+
+def _first_unusable(prediction: Prediction) -> int | None:
+    values = prediction.values
+    if isinstance(values, Expansion):
+        bound = abs(values.coefficients) @ abs(values.basis).max(axis=1, initial=0)
+        arrays = [bound, values.own]
+    else:
+        arrays = [values]
+    n = len(arrays[0])
+    first = min(_first_vast(packed(array).reshape(n, -1)) for array in arrays)
+    return first if first < n else None
+
+
+@kernel
+def _first_vast(values: Array) -> int:
+    for t in range(len(values)):
+        row, usable = values[t], 0
+        for i in range(len(row)):
+            usable += abs(row[i]) < _LARGEST_PREDICTION
+        if usable < len(row):
+            return t
+    return len(values)

@@ -1,0 +1,180 @@
+"""Saved results: one zip file of JSON and raw numbers, replaced whole or not at all."""
+
+import contextlib
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import filelock
+import numpy as np
+
+from biasvar.engine.ledger import Account, Block, Ledger
+from biasvar.engine.points import Points
+from biasvar.errors import InputError, SaveError
+from biasvar.losses import LOSSES
+from biasvar.results.record import Entry, Record
+from biasvar.stats.moments import Moments
+from biasvar.stats.tally import Tally
+
+FORMAT = 1
+FILE_NAME = "result.zip"
+
+
+@contextlib.contextmanager
+def locked(directory: Path) -> Iterator[Path]:
+    """Hold `directory` against other runs, and yield the path of its result."""
+    lock = filelock.FileLock(directory / ".lock", blocking=False)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"another run is using {directory}. Wait for it, or choose another directory.", "out"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot write to {directory}: {error.strerror}.", "out") from None
+    try:
+        yield directory / FILE_NAME
+    finally:
+        lock.release()
+
+
+def write(record: Record, path: Path) -> None:
+    """Replace the file at `path`, whose directory the caller has `locked`."""
+    draft = path.with_suffix(".partial")
+    try:
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                # Bare ZipInfos carry no date, so the same result gives the same bytes.
+                with archive.open(zipfile.ZipInfo("numbers.f64"), "w", force_zip64=True) as numbers:
+                    text = json.dumps(_plain(record), default=_Numbers(numbers).put)
+                archive.writestr(zipfile.ZipInfo("record.json"), text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise SaveError(
+            f"Could not save to {path.parent}: {error.strerror}. What was saved before is intact; "
+            "mend that and run the same study again to go on."
+        ) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def read(path: Path) -> Record:
+    """Return the record in the file at `path`."""
+    if not path.is_file():
+        raise InputError(f"{path.parent} holds no saved result: there is no {path.name} in it.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            plain = json.loads(archive.read("record.json"))
+            if plain["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has format {plain['format']}, and this biasvar reads up to {FORMAT}. "
+                    "Upgrade biasvar to open it."
+                )
+            return _Reader(np.frombuffer(archive.read("numbers.f64"), "<f8")).record(plain)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+    ) as error:
+        raise InputError(
+            f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a copy, or run "
+            "the study afresh."
+        ) from None
+
+
+class _Numbers:
+    """Writes each array that JSON meets, and gives ``[offset, *shape]`` to stand for it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.offset = file, 0
+
+    def put(self, array: np.ndarray) -> list[int]:
+        self.file.write(np.ascontiguousarray(array, "<f8").tobytes())
+        self.offset += array.size
+        return [self.offset - array.size, *array.shape]
+
+
+def _plain(record: Record) -> dict[str, Any]:
+    sizes: dict[int, list[int | None]] = {}
+    for n_train, points in record.points.items():
+        sizes.setdefault(id(points), []).append(n_train)
+    return {
+        "format": FORMAT,
+        "study": record.study,
+        "fingerprint": record.fingerprint,
+        "points": [{"n_train": ns, **vars(record.points[ns[0]])} for ns in sizes.values()],
+        "entries": [_plain_entry(entry) for entry in record.entries],
+        "set_aside": [_plain_entry(entry) for entry in record.set_aside],
+    }
+
+
+def _plain_entry(entry: Entry) -> dict[str, Any]:
+    ledger = [
+        {
+            "closed": _plain_tally(closed),
+            "open": [[*block, _plain_tally(begun[block])] for block in sorted(begun)],
+        }
+        for closed, begun in entry.ledger.accounts
+    ]
+    return vars(entry) | {"ledger": ledger}
+
+
+def _plain_tally(tally: Tally) -> dict[str, Any]:
+    return vars(tally) | {"moments": {name: vars(one) for name, one in tally.moments.items()}}
+
+
+class _Reader:
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers = numbers
+
+    def array(self, place: list[int]) -> np.ndarray:
+        offset, *shape = place
+        return self.numbers[offset : offset + math.prod(shape)].reshape(shape)
+
+    def record(self, plain: dict[str, Any]) -> Record:
+        points: dict[int | None, Points] = {}
+        for one in plain["points"]:
+            noise = None if one["noise"] is None else self.array(one["noise"])
+            blocks = None if one["blocks"] is None else self.array(one["blocks"]).astype(np.int64)
+            shared = Points(self.array(one["X"]), self.array(one["truth"]), noise, blocks)
+            points |= dict.fromkeys(one["n_train"], shared)
+        if plain["study"]["loss"] not in LOSSES:
+            raise ValueError(f"unknown loss {plain['study']['loss']!r}")
+        entries, set_aside = ([self.entry(e) for e in plain[k]] for k in ("entries", "set_aside"))
+        return Record(plain["study"], points, entries, set_aside, plain["fingerprint"])
+
+    def entry(self, plain: dict[str, Any]) -> Entry:
+        accounts = [
+            Account(
+                self.tally(one["closed"]), {Block(a, b): self.tally(t) for a, b, t in one["open"]}
+            )
+            for one in plain["ledger"]
+        ]
+        return Entry(**plain | {"ledger": Ledger(accounts)})
+
+    def tally(self, plain: dict[str, Any]) -> Tally:
+        moments = {
+            name: Moments(one["count"], self.array(one["mean"]), self.array(one["m2"]))
+            for name, one in plain["moments"].items()
+        }
+        kept = {name: self.array(place) for name, place in plain["kept"].items()}
+        largest = self.array(plain["largest"])
+        return Tally(plain["n_used"], plain["n_failed"], moments, kept, largest, plain["facts"])
