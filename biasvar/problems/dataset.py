@@ -72,7 +72,7 @@ class Dataset:
         The test rows; otherwise they are held out of `X` and `y` at random.
     task : {"regression", "classification"}, optional
         By default the loss decides. With no loss, text, booleans, categories and integers with
-        at most 20 distinct values are classes.
+        few distinct values (at most 20, and half the rows) are classes.
     test_size : float or int
         The fraction or number of rows to hold out.
     resampling : {"disjoint", "bootstrap"}
@@ -257,7 +257,7 @@ def _stack(train: "pd.DataFrame", test: "pd.DataFrame") -> "pd.DataFrame":
 
 def _natural_task(target: "pd.Series") -> str:
     kind = target.dtype.kind
-    many = kind in "iu" and target.nunique() > FEW_VALUES
+    many = kind in "iu" and target.nunique() > np.clip(len(target) / 2, 3, FEW_VALUES)
     return "regression" if kind == "f" or many else "classification"
 
 

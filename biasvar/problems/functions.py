@@ -88,7 +88,8 @@ def probe_points(source: Inputs) -> Array:
     X = source.draw(int(np.clip(2**18 // source.dim, 64, 4096)), rng)
     if isinstance(source, Box):
         low, high = source.solid_box(X)
-        X[-2:] = [low, high] + [[1], [-1]] * rng.uniform(1e-6, 2e-6, (2, source.dim)) * (high - low)
+        gaps = rng.uniform(1e-6, 2e-6, (2, source.dim)) * (high - low)
+        X[-2:] = low + gaps[0], high - gaps[1]
     return X
 
 

@@ -108,7 +108,7 @@ class Independent(Inputs):
 
     def log_density(self, X: Array) -> Array:
         """Return the log of the density, or of the mass for discrete inputs, at each row."""
-        return sum(_log_density(part, X[:, a:b]).sum(axis=1) for part, a, b in self.parts)
+        return _join([_log_density(part, X[:, a:b]) for part, a, b in self.parts]).sum(axis=1)
 
 
 class Joint(Inputs):

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar, cast
 
 from pydantic import Field
 
@@ -33,7 +33,7 @@ def named(make: Callable[P, S]) -> Callable[P, S]:
     @functools.wraps(make)
     def checked(*args: P.args, **kwargs: P.kwargs) -> S:
         given = _parameters(make)(*args, **kwargs)
-        problem = make(*(), **dict(arguments(given)))  # type: ignore[arg-type]
+        problem = cast(Callable[..., S], make)(**dict(arguments(given)))
         problem._settle(_call=repr(given))
         return problem
 

@@ -153,10 +153,10 @@ class Table:
         reason = (
             f"{seen} fields, but line {self.skiprows + 1}, read as the header, has {expected}. "
         )
-        skip = f"If the header is line {line}, set skiprows = {line - 1}. "
+        skip = f"If the header is line {line}, set skiprows = {line - 1}."
         if expected <= 1:
-            other = f'If columns are not separated by {self.sep!r}, set sep (";" or "\\t").'
-            return self._error(line, reason + skip + other, "sep" if expected else "skiprows")
+            other = f'If columns are not separated by {self.sep!r}, set sep (";" or "\\t"). '
+            return self._error(line, reason + other + skip, "path")
         return self._error(
             line,
             f"{reason}Every column needs a name, and a value that holds {self.sep!r} needs quotes. "
@@ -217,13 +217,15 @@ class Table:
     def _typed(self, text: "pd.Series") -> "pd.Series":
         """Return a column as numbers, booleans or text."""
         missing = text.isin(["", *self.na_values])
+        if missing.all() and text.name != self.target:
+            raise InputError(f"column {text.name!r} is empty; set drop = [{text.name!r}].", "drop")
         if text.name in self.categorical:
             return text.mask(missing).infer_objects()
         given = text[~missing]
+        self._refuse_swallowed_rows(given)
         if not missing.any() and given.str.lower().isin(["true", "false"]).all():
             return given.str.lower() == "true"
         if given.size and not any(map(_LIKE_A_NUMBER.match, given.unique())):
-            self._refuse_swallowed_rows(given)
             return text.mask(missing).infer_objects()
         if text.name != self.target:
             given = given[~given.isin(_MISSING_NUMBERS)]
@@ -260,10 +262,11 @@ class Table:
         if mends := [mend for mend in mends if mend]:
             shown = (" and ".join(f'{k} = "{v}"' for k, v in mend.items()) for mend in mends)
             return self._error(line, f"{start}Set {', or '.join(shown)}.", next(iter(mends[0])))
-        if _LIKE_A_NUMBER.match(value):
+        if re.search(r"\d", value):
             mend, key = "Write plain numbers, without units", "categorical"
         else:
             mend, key = f"If it means missing, set na_values = [{value!r}]", "na_values"
+            mend += "; if the line holds units or notes, remove it"
         return self._error(
             line,
             f"{start}{mend}. If the column holds labels, set categorical = [{bad.name!r}]; to "
@@ -293,6 +296,7 @@ class Table:
         )
         if labelled or adds_up.sum() > len(adds_up) / 2:
             reason = "this looks like a row of totals. Remove it, or set skipfooter."
+            reason += " If it is data, list its label's column in categorical." * labelled
             raise self._error(table.index[-1], reason, "skipfooter")
 
     def _check_target(self, y: "pd.Series") -> None:
@@ -305,7 +309,8 @@ class Table:
             )
         labels = y.drop_duplicates()
         if y.dtype.kind not in "biuf" and self.target not in self.categorical:
-            folded = labels.str.casefold().str.split().str.join(" ")
+            folded = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+            folded = folded.str.split().str.join(" ")
             if (twice := folded.duplicated()).any():
                 first, second = labels[folded == folded[twice.idxmax()]].iloc[:2]
                 raise self._error(
@@ -317,10 +322,11 @@ class Table:
 
     def _refuse_row_numbers(self, column: "pd.Series", alone: bool) -> None:
         name = str(column.name)
-        if name in (*self.keep, *self.categorical) or column.dtype.kind != "i":
+        if name in (*self.keep, *self.categorical) or column.dtype.kind == "f":
             return
-        counts = len(column) > 4 and column.min() in (0, 1) and np.ptp(column) == len(column) - 1
-        if column.is_unique and (_INDEX_NAME.fullmatch(name) or (counts and not alone)):
+        n = len(column)
+        counts = column.dtype.kind == "i" and (column.min(), column.max()) in ((0, n - 1), (1, n))
+        if column.is_unique and (_INDEX_NAME.fullmatch(name) or (counts and n > 4 and not alone)):
             raise InputError(
                 f"column {name!r} of {self.path.name} looks like row numbers. Set "
                 f"drop = [{name!r}], or keep = [{name!r}] if it is an input.",
