@@ -22,22 +22,18 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 class _CompileNotice(event.Listener):
-    """Explain the pause, once for each module of kernels."""
+    """Explain the pause, once in a process. Loading a kernel from the cache raises no event."""
 
-    def __init__(self) -> None:
-        self.announced: set[str] = set()
-        self.depth = 0
+    announced = False
 
     def on_start(self, started: Any) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if self.depth == 0 and module.startswith("biasvar.") and module not in self.announced:
-            self.announced.add(module)
-            name = module.rpartition(".")[2].removesuffix("_kernel").replace("_", " ")
-            print(f"biasvar: compiling the {name} code (first use only)", file=sys.stderr)
-        self.depth += 1
+        if module.startswith("biasvar.") and not self.announced:
+            self.announced = True
+            print("biasvar: compiling the code that this study needs (once only)", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
-        self.depth -= 1
+        pass
 
 
 event.register("numba:compile", _CompileNotice())

@@ -48,7 +48,7 @@ class _Process:
                 self.restore.callback(limit.restore_original_limits)
             if not self.users:
                 self.restore.enter_context(warnings.catch_warnings(action="always"))
-                self.show, warnings.showwarning = warnings.showwarning, self.count
+                self.show, warnings.showwarning = warnings.showwarning, self.count  # type: ignore[assignment]
             self.users += 1
 
     def leave(self) -> None:
@@ -57,7 +57,7 @@ class _Process:
             if not self.users:
                 self.restore.close()
 
-    def count(self, message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:  # type: ignore[misc]
+    def count(self, message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
         caught = getattr(self.thread, "caught", None)
         if caught is None:
             self.show(message, category, filename, lineno, *rest)

@@ -32,6 +32,8 @@ class Members:
         `mean` for each of the k kinds of member: one kind if they are exchangeable.
     weights : list of float
         The share of each kind.
+    floored : (T, M) bool
+        Where some member predicted less than the loss's floor.
     sample : (n, C, M)
         The first trial's first few members.
     """
@@ -44,6 +46,7 @@ class Members:
     spread: Array
     kinds: Array
     weights: list[float]
+    floored: Array
     sample: Array
 
     def ambiguity(self, loss: Loss, truth: Array, ensemble: Array) -> Array | None:
@@ -78,6 +81,7 @@ class Watcher:
         if not self._size:
             self._mean = np.zeros((n, c, m))
             self._m2, self._excess = np.zeros((n, m)), np.zeros((n, m))
+            self._floored = np.zeros((n, m), bool)
         self._size += 1
         self._total += weight
         encoded = packed(self._loss.encode(values))
@@ -87,6 +91,8 @@ class Watcher:
             squares = self._excess[:0]
             self._excess += weight * self._loss.score(self._truth, encoded[:, :, :m])
         _absorb(encoded, self._origin, float(weight), self._total, self._mean, self._m2, squares)
+        if self._loss.floor is not None:
+            self._floored = self._floored | self._loss.floored(values[:, :, :m])
         if not self._exchangeable:
             self._kinds.append(encoded[:, :, :m] - self._origin)
             self._weights.append(weight)
@@ -105,6 +111,7 @@ class Watcher:
             spread=self._m2 / self._total,
             kinds=mean if self._exchangeable else np.concatenate(self._kinds, axis=1),
             weights=[float(weight / self._total) for weight in self._weights] or [1.0],
+            floored=self._floored,
             sample=np.array(self._sample),
         )
 

@@ -70,9 +70,10 @@ def record(tally: Tally, prediction: Prediction, trials: Trials) -> None:
         tally.keep("losses", table[trials.numbers < _KEPT_LOSSES])
     notes = {name: note for name, note in prediction.notes.items() if name != "train_error"}
     if trials.loss.floor is not None:
-        notes["floored"] = (
-            (prediction.dense()[:, :, :m] < trials.loss.floor).any(axis=1).mean(axis=1)
-        )
+        floored = trials.loss.floored(prediction.dense()[:, :, :m])
+        if prediction.members is not None:
+            floored |= prediction.members.floored
+        notes["floored"] = floored.mean(axis=1)
     _record_notes(tally, notes, trials)
     if prediction.members is not None:
         _record_members(tally, prediction.members, prediction.dense()[:, :, :m], trials)

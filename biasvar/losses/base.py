@@ -64,10 +64,6 @@ class Loss(ABC):
         `fit` holds the moments of ``encode(g) - origin(truth)``, and `excess` the mean `score`.
         """
 
-    def group_products(self, fit: Pooled, truth: Array) -> Array | None:
-        """Return mean products of the groups' errors, (G, G), if the bias is a squared mean."""
-        return None
-
     def pair_terms(self, truth: Array, first: Array, second: Array) -> tuple[Array, Array]:
         """Return unbiased bias² + noise and variance from two independent encoded fits."""
         raise NotImplementedError
@@ -75,6 +71,10 @@ class Loss(ABC):
     def origin(self, truth: Array) -> Array:
         """Return what is taken from encoded predictions before they are summed."""
         return truth if self.quadratic else np.zeros_like(truth)
+
+    def floored(self, values: Array) -> Array:
+        """Return where `encode` raises a prediction to the floor, shape (..., P)."""
+        return (values < self.floor).any(axis=-2)
 
     def excess(self, truth: Array, values: Array) -> Array:
         """Return `score` of raw predictions. Against observed labels, this is the loss itself."""

@@ -43,6 +43,7 @@ class Bregman(Loss):
         return plug_in - jackknife_bias(plug_in, fit.sizes)
 
     def group_products(self, fit: Pooled, truth: Array) -> Array:
+        """Return the mean products of the groups' deviations from ḡ, shape (G, G)."""
         links = means = fit.group_means - fit.mean[0]
         if not self.quadratic:  # near ḡ, D is half the product of the steps in link and mean
             means = (self.decode(fit.group_means) - self.decode(fit.mean[0])) / 2

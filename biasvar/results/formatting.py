@@ -26,8 +26,8 @@ def rounded(value: float, se: float) -> tuple[str, str, int]:
     if not (math.isfinite(value) and math.isfinite(se) and se > 1e-12 * abs(value) and se > 0):
         if not math.isfinite(value):
             return ("–" if math.isnan(value) else "∞" if value > 0 else "-∞"), "", 0
-        mantissa, _, power = f"{value + 0.0:.4g}".partition("e")
-        return mantissa, "", int(power or 0)
+        mantissa, _, exponent = f"{value + 0.0:.4g}".partition("e")
+        return mantissa, "", int(exponent or 0)
     power = math.floor(math.log10(max(abs(value), se)))
     power = 0 if -5 <= power <= 5 else power
     value, se = value / 10.0**power, float(f"{se / 10.0**power:.2g}")

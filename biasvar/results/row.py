@@ -9,6 +9,7 @@ import numpy as np
 from biasvar.arrays import Array
 from biasvar.engine.points import Points
 from biasvar.losses import Loss
+from biasvar.losses.bregman import Bregman
 from biasvar.losses.zero_one import DEFINITIONS
 from biasvar.results.record import Entry
 from biasvar.stats.estimate import Blocks, Estimate, u_centred
@@ -171,17 +172,14 @@ class Row:
         blocks = None if self.points.blocks is None else Blocks.of(self.points.blocks)
         views = self._views(fit, definition)
         terms = {name: Estimate.of(view, self.sizes, blocks) for name, view in views.items()}
-        products = None if self.paired else self.loss.group_products(fit, truth)
-        if products is not None:
-            pairs = u_centred(products, self.sizes)
-            terms[self.parts[0]] = replace(terms[self.parts[0]], pairs=pairs)
-            if "member_fit" in self.names:
-                name = f"average_{self.parts[0]}"
-                kinds = self._member_kinds()
-                products = sum(w * self.loss.group_products(kind, truth) for w, kind in kinds)  # type: ignore[operator, assignment]
-                terms[name] = replace(
-                    terms[name], pairs=u_centred(np.asarray(products), self.sizes)
-                )
+        squared_means = {} if self.paired else {self.parts[0]: [(1.0, fit)]}
+        if "member_fit" in self.names:
+            squared_means[f"average_{self.parts[0]}"] = self._member_kinds()
+        if isinstance(self.loss, Bregman):
+            for name, kinds in squared_means.items():
+                products = [w * self.loss.group_products(kind, truth) for w, kind in kinds]
+                pairs = u_centred(np.sum(products, axis=0), self.sizes)
+                terms[name] = replace(terms[name], pairs=pairs)
         return terms
 
     def means(self, name: str) -> list[Estimate]:
@@ -238,6 +236,5 @@ def _exchangeable_members(terms: dict[str, Estimate], size: int) -> dict[str, Es
     if (limit + removable).value > 0:
         found["correlation"] = limit / (limit + removable)
     if limit.interval()[0] > 0:
-        needed = removable / (limit * 0.1)
-        found["members_needed"] = needed
+        found["members_needed"] = removable / (limit * 0.1)
     return found

@@ -1,6 +1,7 @@
 """Saved results: one zip file of JSON and raw numbers, replaced whole or not at all."""
 
 import contextlib
+import dataclasses
 import json
 import math
 import os
@@ -168,7 +169,7 @@ class _Reader:
             )
             for one in plain["ledger"]
         ]
-        return Entry(**plain | {"ledger": Ledger(accounts)})
+        return dataclasses.replace(Entry(**plain), ledger=Ledger(accounts))
 
     def tally(self, plain: dict[str, Any]) -> Tally:
         moments = {
