@@ -8,7 +8,7 @@ from biasvar.arrays import Array
 from biasvar.problems.functions import probe_points
 from biasvar.problems.inputs import Inputs
 from biasvar.problems.sampler import Sampler
-from biasvar.spec import _short_repr
+from biasvar.spec import arguments, parameters_of
 
 
 class Synthetic(Sampler):
@@ -38,4 +38,18 @@ class Synthetic(Sampler):
 
     def _describe(self) -> str:
         """Return the call that made a named problem, or else the constructor's."""
-        return vars(self).get("_call") or _short_repr(self)
+        defaults = parameters_of(self)
+        given = [f"{k}={_show(v)}" for k, v in arguments(self) if repr(v) != repr(defaults[k])]
+        return vars(self).get("_call") or f"{type(self).__name__}({', '.join(given)})"
+
+
+def _show(value: Any) -> str:
+    """Return a repr with no memory address in it, since it goes into reports."""
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_show, value))})"
+    if hasattr(value, "dist") and hasattr(value, "kwds"):  # a frozen univariate distribution
+        given = [*map(str, value.args), *(f"{k}={v}" for k, v in value.kwds.items())]
+        return f"{value.dist.name}({', '.join(given)})"
+    if type(value).__repr__ is object.__repr__:
+        return f"{type(value).__name__.removesuffix('_frozen')}(...)"
+    return getattr(value, "__name__", None) or repr(value)

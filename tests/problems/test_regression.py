@@ -170,6 +170,15 @@ def test_copies_are_equal_and_draw_alike():
         assert_array_equal(copy.draw(5, rng())[1], problem.draw(5, rng())[1])
 
 
+def test_repr_names_functions_and_distributions():
+    problem = Problem(
+        doubles_in_place, inputs=stats.multivariate_normal(), noise=stats.t(5, scale=2)
+    )
+    assert repr(problem) == (
+        "Problem(f=doubles_in_place, inputs=multivariate_normal(...), noise=t(5, scale=2))"
+    )
+
+
 def test_counts_are_poisson():
     problem = CountProblem("exp(1 + x)")
     X, y = problem.draw(N, rng())
