@@ -141,7 +141,7 @@ class Table:
         limits.require_at_most(cells.shape[1], limits.DIMENSIONS, "columns", "path")
         height = np.array([1 + "".join(filter(None, row)).count("\n") for row in cells.to_numpy()])
         cells.index = self.skiprows + 1 + height.cumsum() - height
-        return cells.apply(lambda column: column.str.strip())
+        return cells.apply(lambda column: column.str.strip().str.normalize("NFC"))
 
     def _unparsed(self, message: str) -> InputError:
         found = re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message)
@@ -262,7 +262,7 @@ class Table:
         if mends := [mend for mend in mends if mend]:
             shown = (" and ".join(f'{k} = "{v}"' for k, v in mend.items()) for mend in mends)
             return self._error(line, f"{start}Set {', or '.join(shown)}.", next(iter(mends[0])))
-        if re.search(r"\d", value):
+        if re.search(r"\d", value) and not value.startswith("#"):  # as in #DIV/0!
             mend, key = "Write plain numbers, without units", "categorical"
         else:
             mend, key = f"If it means missing, set na_values = [{value!r}]", "na_values"
