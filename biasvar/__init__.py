@@ -47,7 +47,7 @@ _EXPORTS = {
     "reference_problem": ["ReferenceProblem"],
     "results": ["Result", "load"],
     "simulation": ["simulate", "training_set"],
-    "decomposition": ["decompose"],
+    "outside": ["decompose"],
 }
 _MODULES = ["plot", "problems", "report", "theory"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -11,7 +11,7 @@ from biasvar.engine.points import Points, block_numbers, shuffled_blocks
 from biasvar.engine.sources import Resampled, Simulated, Source, Stream, address, checked
 from biasvar.errors import InputError, suggest
 from biasvar.learners.prediction import as_truth
-from biasvar.losses import LOSSES, Loss
+from biasvar.losses import Loss, named_loss
 from biasvar.problems.dataset import Dataset
 from biasvar.problems.sampler import Sampler
 
@@ -29,10 +29,8 @@ class Design:
 
     def sources(self, problem: Any) -> tuple[Loss, list[Source]]:
         """Return the study's loss, and its sources."""
-        if self.loss is not None and self.loss not in LOSSES:
-            raise InputError(
-                f"there is no loss {self.loss!r}. {suggest(self.loss, LOSSES)}", "loss"
-            )
+        if self.loss is not None:
+            named_loss(self.loss)
         if isinstance(self.design, str) and self.design not in ("random", "fixed"):
             hint = suggest(self.design, ["random", "fixed"])
             raise InputError(f"there is no design {self.design!r}. {hint}", "design")
@@ -56,7 +54,7 @@ class Design:
         if self.loss is not None and self.loss not in suitable:
             choices = " or ".join(map(repr, suitable))
             raise InputError(f"{self.loss!r} does not suit this problem; use {choices}.", "loss")
-        return LOSSES[self.loss or suitable[0]]
+        return named_loss(self.loss or suitable[0])
 
     def _simulated(self, problem: Sampler) -> tuple[Loss, list[Source]]:
         loss = self._chosen_loss(problem.losses)

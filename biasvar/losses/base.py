@@ -19,6 +19,8 @@ class Loss(ABC):
     Attributes
     ----------
     name : str
+    classifies : bool
+        Whether it is a loss for classes.
     needs : {"label", "probability"}
         What it reads of a classifier.
     quadratic : bool
@@ -34,6 +36,7 @@ class Loss(ABC):
     """
 
     name: str
+    classifies: bool = False
     needs: Literal["label", "probability"] = "label"
     quadratic: bool = False
     bounded: bool = False

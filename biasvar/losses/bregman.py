@@ -80,6 +80,7 @@ class Brier(Squared):
     """Σₖ (1{y = k} − gₖ)², over all the classes."""
 
     name = "brier"
+    classifies = True
     needs = "probability"
     bounded = True
 
@@ -102,6 +103,7 @@ class Log(_LogLinked):
     """−ln g_y, in nats."""
 
     name = "log"
+    classifies = True
     needs = "probability"
 
     def decode(self, encoded: Array) -> Array:

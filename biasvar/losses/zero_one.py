@@ -80,6 +80,7 @@ class ZeroOne(Loss):
     """1{y ≠ g}. A tied prediction counts as a fair draw among the tied classes."""
 
     name = "zero_one"
+    classifies = True
     bounded = True
     parts = ("bias_effect", "variance_effect")
 

@@ -1,8 +1,14 @@
 """All that a study has found: plain data, which is what gets saved."""
 
+import functools
+import importlib.metadata
+import platform
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from biasvar import __version__
 from biasvar.engine.ledger import Ledger
 from biasvar.engine.points import Points
 
@@ -69,3 +75,32 @@ class Record:
     entries: list[Entry]
     set_aside: list[Entry] = field(default_factory=list)
     fingerprint: dict[str, str] = field(default_factory=dict)
+
+
+def describe_study(points: Points, inputs: Any, classes: Any, **options: Any) -> dict[str, Any]:
+    """Return `Record.study`. `inputs` are the inputs' names, or None for those of formulas."""
+    n_points, dim = points.X.shape
+    if inputs is None:
+        inputs = ["x"] if dim == 1 else [f"x{j + 1}" for j in range(dim)]
+    return {
+        "inputs": list(map(str, inputs)),
+        "classes": None if classes is None else list(map(_plain_label, classes)),
+        "n_test": n_points,
+        "seed": None,
+        "rtol": None,
+        "on_error": "raise",
+        "complete": False,
+        "versions": dict(_versions()),
+    } | options
+
+
+def _plain_label(label: Any) -> Any:
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if isinstance(label, str | int | float) else str(label)
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    libraries = ("numpy", "scipy", "numba", "scikit-learn")
+    found = {name: importlib.metadata.version(name) for name in libraries}
+    return {"biasvar": __version__, "python": platform.python_version(), **found}

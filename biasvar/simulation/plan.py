@@ -1,14 +1,11 @@
 """What a study will fit, worked out and validated before any fit."""
 
-import functools
-import importlib.metadata
-import platform
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from biasvar import __version__, limits
+from biasvar import limits
 from biasvar.engine.design import Design
 from biasvar.engine.job import Job
 from biasvar.engine.ledger import group_size
@@ -16,9 +13,9 @@ from biasvar.engine.sources import Resampled, Source
 from biasvar.engine.worker import BATCH_BYTES
 from biasvar.errors import InputError
 from biasvar.learners.base import paths
-from biasvar.learners.sweeps import variants
+from biasvar.learners.sweeps import Variant, variants
 from biasvar.losses import Loss
-from biasvar.results.record import Entry, Record
+from biasvar.results.record import Entry, Record, describe_study
 from biasvar.simulation.options import Options
 from biasvar.stats.tally import GROUPS
 
@@ -48,14 +45,7 @@ class Plan:
         n_rows = len(flat) * len(options.n_train)
         limits.require_at_most(n_rows, limits.SUMMARY_ROWS, "settings and sizes", "learners")
         loss, sources = design.sources(problem)
-        grid = [
-            [
-                Entry(one.name, one.setting, source.n_train, text, own_data=own_data)
-                for source in sources
-            ]
-            for one in flat
-            for text, own_data in [(repr(one.learner), one.learner.draws_own_data)]
-        ]
+        grid = [_entries(variant, options.n_train) for variant in flat]
         jobs = [
             (Job(source, loss, tuple(flat[i].learner for i in path)), [grid[i][s] for i in path])
             for path in paths([one.learner for one in flat])
@@ -74,25 +64,9 @@ class Plan:
         return cls(record, jobs, _workers_that_fit(jobs, options.n_trials))
 
 
-@functools.cache
-def versions() -> dict[str, str]:
-    """Return the versions of the code on which the numbers depend."""
-    libraries = ("numpy", "scipy", "numba", "scikit-learn")
-    found = {name: importlib.metadata.version(name) for name in libraries}
-    return {"biasvar": __version__, "python": platform.python_version(), **found}
-
-
-def plain_labels(classes: Any) -> list[Any] | None:
-    """Return class labels as JSON can hold them."""
-    if classes is None:
-        return None
-    labels = (label.item() if isinstance(label, np.generic) else label for label in classes)
-    return [label if isinstance(label, str | int | float) else str(label) for label in labels]
-
-
-def input_names(dim: int) -> list[str]:
-    """Return the names that formulas give to `dim` inputs."""
-    return ["x"] if dim == 1 else [f"x{j + 1}" for j in range(dim)]
+def _entries(variant: Variant, sizes: tuple[int, ...]) -> list[Entry]:
+    text, own_data = repr(variant.learner), variant.learner.draws_own_data
+    return [Entry(variant.name, variant.setting, n, text, own_data=own_data) for n in sizes]
 
 
 def _describe(
@@ -107,24 +81,22 @@ def _describe(
         points = design.x_test if isinstance(design.x_test, str) else points
         caveat = problem.caveat
     plain_repr = type(problem).__repr__ is object.__repr__
-    return {
-        "title": options.title,
-        "problem": type(problem).__name__ if plain_repr else repr(problem),
-        "caveat": caveat,
-        "inputs": list(map(str, source.schema.names)) if source.schema else input_names(source.dim),
-        "classes": plain_labels(source.classes),
-        "loss": loss.name,
-        "n_train": list(options.n_train),
-        "n_trials": options.n_trials,
-        "seed": options.seed,
-        "n_test": len(source.points.X),
-        "test_points": points,
-        "design": kind,
-        "rtol": options.rtol,
-        "on_error": options.on_error,
-        "versions": dict(versions()),
-        "complete": False,
-    }
+    return describe_study(
+        source.points,
+        None if source.schema is None else source.schema.names,
+        source.classes,
+        title=options.title,
+        problem=type(problem).__name__ if plain_repr else repr(problem),
+        caveat=caveat,
+        loss=loss.name,
+        n_train=list(options.n_train),
+        n_trials=options.n_trials,
+        seed=options.seed,
+        test_points=points,
+        design=kind,
+        rtol=options.rtol,
+        on_error=options.on_error,
+    )
 
 
 def _workers_that_fit(jobs: list[tuple[Job, list[Entry]]], n_trials: int) -> int:

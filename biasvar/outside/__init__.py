@@ -1,0 +1,5 @@
+"""Predictions made outside biasvar, decomposed by the same statistics."""
+
+from biasvar.outside.decomposition import decompose
+
+__all__ = ["decompose"]

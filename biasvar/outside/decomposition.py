@@ -1,0 +1,186 @@
+"""Decompose predictions that were made elsewhere."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.engine.design import input_rows
+from biasvar.engine.ledger import Account, Ledger
+from biasvar.engine.members import Watcher
+from biasvar.engine.points import Points, shuffled_blocks
+from biasvar.engine.recording import Trials, record
+from biasvar.engine.worker import BATCH_BYTES
+from biasvar.ensembles.combining import Combiner, Rule
+from biasvar.errors import InputError
+from biasvar.learners.prediction import Prediction
+from biasvar.losses import Loss, named_loss
+from biasvar.outside import layouts
+from biasvar.results import Result
+from biasvar.results.record import Entry, Record, describe_study
+from biasvar.spec import spec
+from biasvar.stats.tally import GROUPS, Tally
+
+_CAVEAT = (
+    "These terms take the trials to be independent. Models that share training rows, as in "
+    "cross-validation or the bootstrap, show less variance than the learner has."
+)
+
+
+@spec
+class _Choices:
+    observed: bool
+    sampled: bool | None
+    probabilities: bool
+    rule: Rule | None
+    exchangeable: bool
+    title: str
+
+
+def decompose(
+    predictions: Any,
+    truth: Any,
+    *,
+    loss: str = "squared",
+    observed: bool = False,
+    noise: Any = None,
+    classes: Any = None,
+    probabilities: bool = False,
+    rule: str | None = None,
+    exchangeable: bool = False,
+    x_test: Any = None,
+    sampled: bool | None = None,
+    title: str = "",
+) -> Result:
+    """Split the error of predictions made elsewhere, from independent training sets.
+
+    Parameters
+    ----------
+    predictions : array, or dict of arrays by name
+        Shape (trials, points), or (trials, members, points) for an ensemble. Under 0-1 loss
+        they are labels. Probabilities add a last axis of classes; shape (trials, points) then
+        means the second of two. In a dict, trial t of every learner is taken to be paired.
+    truth : array of shape (points,)
+        f, or labels. For classes it may be their true probabilities, shape (points, classes).
+    loss : {"squared", "zero_one", "brier", "log", "poisson"}
+    observed : bool
+        Whether `truth` holds noisy labels. Noise then cannot be told from bias, and the term is
+        named for both, such as `bias2_plus_noise`.
+    noise : float or array of shape (points,), optional
+        Under squared loss against f: the labels' standard deviation, 0 by default.
+    classes : list, optional
+        The classes of the columns of probabilities. By default, the truth's sorted labels if it
+        has them all, or else 0, 1, ...
+    probabilities : bool
+        Under 0-1 loss: whether `predictions` are probabilities in place of labels.
+    rule : {"mean", "vote", "product", "min", "max", "median"}, optional
+        How members combine. By default the loss's centroid, or a vote under 0-1 loss.
+    exchangeable : bool
+        Whether the members are reruns of one learner, which gives their correlation.
+    x_test : array of shape (points, d), optional
+        The inputs, for `pointwise` and figures.
+    sampled : bool, optional
+        Whether the points are a random sample, so that intervals cover their choice too. By
+        default, observed labels are taken for a sample and values of f are not.
+    title : str
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import biasvar as bv
+    >>> bv.decompose([[2], [4]], [1]).summary[["error", "bias2", "variance"]].values.tolist()
+    [[5.0, 3.0, 2.0]]
+    """
+    chosen = named_loss(loss)
+    choices = _Choices(observed, sampled, probabilities, rule, exchangeable, title)  # type: ignore[arg-type]
+    by_name = predictions if isinstance(predictions, Mapping) else {"predictions": predictions}
+    if not by_name:
+        raise InputError("is empty.", "predictions")
+    keys = [f"predictions.{name}" for name in by_name] if by_name is predictions else by_name
+    named = {k: layouts.as_array(v, k) for k, v in zip(keys, by_name.values(), strict=True)}
+    truth = layouts.flat_truth(layouts.as_array(truth, "truth"))
+    if chosen.needs == "probability" or (chosen.classifies and choices.probabilities):
+        fits, truth, classes = layouts.read_probabilities(named, truth, classes)
+    elif chosen.classifies:
+        fits, truth, classes = layouts.read_labels(named, truth, classes)
+    elif classes is None and not choices.probabilities:
+        fits, truth = layouts.read_numbers(named, truth)
+    else:
+        raise InputError(f"{loss!r} is not for classes; use zero_one, brier or log.", "loss")
+    points = _points(truth, chosen, choices, noise, x_test)
+    entries = [
+        Entry(str(name), text=str(name), ledger=_ledger(one, points, chosen, choices))
+        for name, one in zip(by_name, fits, strict=True)
+    ]
+    columns = getattr(x_test, "columns", None)
+    study = describe_study(
+        points,
+        columns,
+        classes,
+        title=choices.title,
+        problem="Predictions made elsewhere",
+        caveat=_CAVEAT if choices.observed else "",
+        loss=chosen.name,
+        n_train=[None],
+        n_trials=max(len(one.values) for one in fits),
+        test_points="given" if points.blocks is None else "sampled",
+        design="unknown",
+        complete=True,
+    )
+    return Result(Record(study, {None: points}, entries))
+
+
+def _points(truth: Array, loss: Loss, choices: _Choices, noise: Any, x_test: Any) -> Points:
+    m = truth.shape[1]
+    X = np.empty((m, 0)) if x_test is None else input_rows(x_test, None, "x_test")
+    if len(X) != m:
+        raise InputError(f"has {len(X):,} rows, and the truth has {m:,} points.", "x_test")
+    if loss.floor is not None and truth.min() < 0:
+        raise InputError(f"holds {truth.min():g}, and {loss.name} loss needs counts.", "truth")
+    if noise is not None and (choices.observed or loss.name != "squared"):
+        raise InputError("applies only to squared loss against f; leave it out.", "noise")
+    if choices.observed and loss.classifies and truth.max(axis=0).min() < 1:
+        raise InputError("holds probabilities, and observed=True needs labels.", "truth")
+    deviation = layouts.as_array(0.0 if noise is None else noise, "noise")
+    if (
+        deviation.shape not in ((), (m,))
+        or deviation.dtype.kind not in "iuf"
+        or deviation.min() < 0
+    ):
+        raise InputError("should be a standard deviation, or one for each point.", "noise")
+    least = None if choices.observed else loss.noise(truth, np.full(m, deviation**2.0))
+    sampled = choices.observed and m > 1 if choices.sampled is None else choices.sampled
+    return Points(X, truth, least, shuffled_blocks(m) if sampled else None)
+
+
+def _ledger(fits: layouts.Predictions, points: Points, loss: Loss, choices: _Choices) -> Ledger:
+    n_trials, n_members = fits.values.shape[:2]
+    size = max(BATCH_BYTES // (8 * (n_members + 8) * points.truth.size), 1)
+    tallies = [Tally() for _ in range(GROUPS)]
+    for group, tally in enumerate(tallies):
+        for start in range(group, n_trials, size * GROUPS):
+            numbers = np.arange(start, min(start + size * GROUPS, n_trials), GROUPS)
+            prediction = _prediction(fits, numbers, points, loss, choices)
+            record(tally, prediction, Trials(numbers, points, loss))
+    return Ledger([Account(tally, {}) for tally in tallies])
+
+
+def _prediction(
+    fits: layouts.Predictions, trials: Array, points: Points, loss: Loss, choices: _Choices
+) -> Prediction:
+    if not fits.has_members:
+        return Prediction(fits.of(trials, 0))
+    rule = choices.rule or loss.centroid or "vote"
+    if rule == "vote" and not loss.classifies:
+        raise InputError("only classes can be voted on; use mean or median.", "rule")
+    combiner = Combiner(rule, loss.classifies)
+    watcher = Watcher(loss, points.truth, choices.exchangeable)
+    for member in range(fits.values.shape[1]):
+        values = fits.of(trials, member)
+        combiner.add(values)
+        watcher.add(values)
+    return Prediction(combiner.result(), watcher.report(rule))
