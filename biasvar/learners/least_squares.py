@@ -1,0 +1,193 @@
+"""Least squares and ridge regression, on the inputs, their powers, or any features."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from biasvar import limits
+from biasvar.arrays import Array
+from biasvar.errors import InputError
+from biasvar.learners.base import Learner, Task
+from biasvar.learners.batch import Batch
+from biasvar.learners.features import Features, Gaussian, count_features, transform
+from biasvar.learners.polynomial_fit import PENALTIES, PolynomialFitter
+from biasvar.learners.prediction import Prediction
+from biasvar.spec import Count, NonNegative, NonNegativeInteger, spec
+
+_HIGHEST_DEGREE = 500
+
+
+class _LinearModel(Learner):
+    """A polynomial in some transform of the inputs, fitted by penalised least squares."""
+
+    solves: ClassVar[tuple[str, ...]] = ("regression",)
+    path_parameters: ClassVar[tuple[str, ...]] = ("alpha",)
+
+    alpha: float
+    fit_intercept: bool
+    penalize_intercept: bool
+
+    def __post_init__(self) -> None:
+        if self.penalize_intercept and not self.fit_intercept:
+            raise InputError("has no meaning without fit_intercept.", "penalize_intercept")
+
+    @abstractmethod
+    def _count(self, dim: int) -> int:
+        """Return the number of features, the constant aside; refuse a `dim` that does not suit."""
+
+    def _degree(self) -> int:
+        return 1
+
+    def _inputs(self, batch: Batch) -> tuple[Array, Array, Array]:
+        """Return what the polynomial takes in place of `X`, `shared` and `own`."""
+        return batch.X, batch.shared, batch.own
+
+    def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterator[Prediction]:
+        """Fit every degree and penalty of `path`."""
+        X, shared, own = self._inputs(batch)
+        intercept = "penalized" if self.penalize_intercept else "free"
+        intercept = intercept if self.fit_intercept else "none"
+        fitter = PolynomialFitter(X, batch.y, batch.row_weights(), intercept)
+        return fitter.predictions([(one._degree(), one.alpha) for one in path], shared, own)
+
+    def validate(self, task: Task) -> None:
+        """Refuse classification, and features that do not suit the inputs or are too many."""
+        super().validate(task)
+        if self._count(task.dim) > limits.DIMENSIONS:
+            raise InputError(
+                f"with {task.dim} input{'s' * (task.dim > 1)}, {type(self).__name__} would have "
+                f"more features than the limit of {limits.DIMENSIONS:,}; use fewer."
+            )
+
+    def footprint(self, task: Task) -> int:
+        """Count the design and the fits; predictions at the shared points are not written out."""
+        p, n = self._count(task.dim) + 2, task.n_train
+        own = min(task.n_points, n + 64, 512)
+        fits = PENALTIES if self.alpha else 2
+        return 8 * (p * (2 * n + min(p, n)) + fits * (2 * p + own) + self._extra(task, p, own))
+
+    def _extra(self, task: Task, p: int, own: int) -> int:
+        """Return how many more numbers a trial needs."""
+        return 0
+
+
+@spec
+class Linear(_LinearModel):
+    """Linear regression, with an optional ridge penalty.
+
+    It minimises ``sum((y - X @ w - b) ** 2) + alpha * sum(w ** 2)``, as scikit-learn's `Ridge`
+    does. Where several fits are equally good, it takes the one of least penalised norm: a free
+    intercept is no part of that norm, as in `LinearRegression`.
+
+    Parameters
+    ----------
+    alpha : float, default 0
+    n_features : int, optional
+        Use only this many of the inputs, the first ones.
+    fit_intercept : bool, default True
+    penalize_intercept : bool, default False
+        Treat the intercept as one more coefficient in the penalty and the norm.
+    """
+
+    alpha: NonNegative = 0.0
+    n_features: Count | None = field(default=None, kw_only=True)
+    fit_intercept: bool = field(default=True, kw_only=True)
+    penalize_intercept: bool = field(default=False, kw_only=True)
+
+    def _count(self, dim: int) -> int:
+        if (self.n_features or 0) > dim:
+            raise InputError(f"should be at most the number of inputs, {dim}.", "n_features")
+        return self.n_features or dim
+
+    def _inputs(self, batch: Batch) -> tuple[Array, Array, Array]:
+        used = slice(self.n_features)
+        return batch.X[..., used], batch.shared[..., used], batch.own[..., used]
+
+
+@spec
+class Polynomial(_LinearModel):
+    """Regression on all the monomials of the inputs up to a total degree.
+
+    This is `Linear` on the raw monomials, as scikit-learn's `Ridge` after `PolynomialFeatures`:
+    the penalty and the minimum norm are those of their coefficients. The arithmetic is done in
+    another basis, so it stays accurate at high degrees and far from the origin.
+
+    Parameters
+    ----------
+    degree : int, default 1
+        0 fits a constant.
+    alpha : float, default 0
+    fit_intercept : bool, default True
+    penalize_intercept : bool, default False
+    """
+
+    path_parameters: ClassVar[tuple[str, ...]] = ("degree", "alpha")
+
+    degree: NonNegativeInteger = 1
+    alpha: NonNegative = 0.0
+    fit_intercept: bool = field(default=True, kw_only=True)
+    penalize_intercept: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limits.require_at_most(self.degree, _HIGHEST_DEGREE, "powers", "degree")
+        if self.degree == 0 and not self.fit_intercept:
+            raise InputError("0 without an intercept leaves nothing to fit.", "degree")
+
+    def _count(self, dim: int) -> int:
+        return math.comb(dim + self.degree, dim) - 1
+
+    def _degree(self) -> int:
+        return self.degree
+
+    def _extra(self, task: Task, p: int, own: int) -> int:
+        # Far from the origin a fit needs a change of basis, and may be written out after all.
+        return 3 * p * p + task.n_points if self.degree > 1 else 0
+
+
+@spec
+class LeastSquares(_LinearModel):
+    """`Linear` on features of the inputs.
+
+    Parameters
+    ----------
+    features : Gaussian, Fourier, list of str or callable, default Gaussian()
+        A built-in basis, formulas such as ``["x", "sin(pi*x)"]``, or a function from an (n, d)
+        array to an (n, p) one that treats each row by itself. Leave out the constant.
+    alpha : float, default 0
+    fit_intercept : bool, default True
+    penalize_intercept : bool, default False
+    """
+
+    features: Features = Gaussian()  # noqa: RUF009 (it is frozen)
+    alpha: NonNegative = 0.0
+    fit_intercept: bool = field(default=True, kw_only=True)
+    penalize_intercept: bool = field(default=False, kw_only=True)
+
+    def _count(self, dim: int) -> int:
+        try:
+            return count_features(self.features, dim) or max(dim, 100)  # a guess, for a function
+        except InputError as error:
+            raise error.under("features") from None
+
+    def _extra(self, task: Task, p: int, own: int) -> int:
+        return p * (task.n_train + own)
+
+    def _inputs(self, batch: Batch) -> tuple[Array, Array, Array]:
+        sources = self.features, batch.X, batch.shared, batch.own
+        return batch.memo(f"features {id(self.features)}", _transform_all, *sources)
+
+
+def _transform_all(features: Features, X: Array, shared: Array, own: Array) -> tuple[Array, Array, Array]:
+    fitted = transform(features, X)
+
+    def at(points: Array) -> Array:
+        if points.size == 0:
+            return np.empty((*points.shape[:2], fitted.shape[2]))
+        return transform(features, points)
+
+    return fitted, at(shared[None])[0], at(own)

@@ -1,0 +1,214 @@
+"""Compiled steps of a least-squares fit on the monomials of centred inputs.
+
+A design has shape (p + 1, N): a row for each monomial and a last one for the labels, with each
+training row multiplied by the root of its weight. Callers allocate the outputs, which keeps the
+first compilation short.
+"""
+
+import math
+
+from biasvar.arrays import Array
+from biasvar.jit import kernel
+from biasvar.learners.prediction import expand
+
+ROUNDING = 2.0**-50
+# A feature that the others explain to within this share of its length depends on them.
+DEPENDENT = 1e-12
+# The squares of shorter lengths are too near underflow.
+SHORTEST = 1e-140
+# Points are taken this many at a time, so that their monomials stay in the cache.
+TILE = 128
+
+helper = kernel(no_cpython_wrapper=True, forceinline=True)
+
+
+@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, forceinline=True)
+def dot(a: Array, b: Array) -> float:
+    """Return the inner product, summed in an order that depends on the length alone."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@helper
+def subtract(a: Array, multiple: float, b: Array) -> None:
+    """Take `multiple` times `b` from `a`."""
+    for i in range(len(a)):
+        a[i] -= multiple * b[i]
+
+
+@helper
+def _fill_monomials(
+    points: Array, centre: Array, factors: Array, out: Array, start: int, p: int
+) -> None:
+    """Write the monomials of `points` to `out`, from column `start`, but for the constant."""
+    n = len(points)
+    for j in range(1, p):
+        parent, i = factors[j, 0], factors[j, 1]
+        row = out[j, start:]
+        if parent == 0:
+            origin = centre[i]
+            for k in range(n):
+                row[k] = points[k, i] - origin
+        else:
+            left, right = out[parent, start:], out[1 + i, start:]
+            for k in range(n):
+                row[k] = left[k] * right[k]
+
+
+@kernel
+def locate(X: Array, y: Array, w: Array, centre: Array, reach: Array, level: Array) -> None:
+    """Add each trial's mean inputs, their largest deviations and its mean label to zeros."""
+    n_trials, n, d = X.shape
+    for t in range(n_trials):
+        # Measured from one of the rows, the mean of a constant is exact.
+        first = 0
+        while w[t, first] == 0 and first < n - 1:
+            first += 1
+        total = 0.0
+        for k in range(first, n):
+            weight = w[t, k]
+            total += weight
+            level[t] += weight * (y[t, k] - y[t, first])
+            for i in range(d):
+                centre[t, i] += weight * (X[t, k, i] - X[t, first, i])
+        level[t] = y[t, first] + level[t] / total
+        for i in range(d):
+            centre[t, i] = X[t, first, i] + centre[t, i] / total
+        for k in range(first, n):
+            if w[t, k] > 0:
+                for i in range(d):
+                    away = abs(X[t, k, i] - centre[t, i])
+                    reach[t, i] = away if away > reach[t, i] else reach[t, i]
+
+
+@kernel
+def count_distinct(X: Array, w: Array, seen: Array, counts: Array) -> None:
+    """Count each trial's distinct rows, which bound its rank, up to the length of `seen`."""
+    n_trials, n, d = X.shape
+    for t in range(n_trials):
+        count = k = 0
+        while k < n and count < len(seen):
+            new = w[t, k] > 0
+            other = 0
+            while new and other < count:
+                i = 0
+                while i < d and X[t, k, i] == X[t, seen[other], i]:
+                    i += 1
+                new = i < d
+                other += 1
+            seen[count] = k
+            count += new
+            k += 1
+        counts[t] = count
+
+
+@kernel
+def fill_designs(
+    X: Array, y: Array, w: Array, centre: Array, level: Array, factors: Array, designs: Array
+) -> None:
+    """Write each trial's design, with `centre` taken from its inputs and `level` from `y`."""
+    p, n = len(factors), X.shape[1]
+    for t in range(len(X)):
+        design = designs[t]
+        for start in range(0, n, TILE):
+            _fill_monomials(X[t, start : start + TILE], centre[t], factors, design, start, p)
+        weighted = False
+        for k in range(n):
+            design[0, k] = 1.0
+            design[p, k] = y[t, k] - level[t]
+            weighted |= w[t, k] != 1
+        if weighted:
+            for k in range(n):
+                design[0, k] = math.sqrt(w[t, k])
+            for j in range(1, p + 1):
+                for k in range(n):
+                    design[j, k] *= design[0, k]
+
+
+@kernel
+def noise_floors(designs: Array, centre: Array, floors: Array) -> None:
+    """Write how much of each monomial's length may be mere rounding; 0 if it is all zeros."""
+    d = centre.shape[1]
+    # Powers of one input are independent whenever there are enough distinct points.
+    share = ROUNDING if d == 1 else DEPENDENT
+    for t in range(len(designs)):
+        root_weight = 0.0
+        for j in range(designs.shape[1] - 1):
+            row = designs[t, j]
+            length = math.sqrt(dot(row, row))
+            floor = share * length
+            if j == 0:
+                root_weight = length
+            elif j <= d and d > 1 and length > 0:  # inputs were rounded before they were centred
+                floor += ROUNDING * abs(centre[t, j - 1]) * root_weight
+            k = 0
+            while floor < SHORTEST and k < len(row):
+                floor = SHORTEST if row[k] else floor
+                k += 1
+            floors[t, j] = floor
+
+
+@kernel
+def orthogonalise(designs: Array, floors: Array, R: Array, ranks: Array) -> None:
+    """Run modified Gram-Schmidt on each design, leaving the multipliers in `R`, (T, p + 1, p).
+
+    The first monomials' part of the work is the same whatever follows, so this serves every
+    degree. `ranks` comes as a bound, and is lowered to the first monomial that may be dependent.
+    """
+    p = R.shape[2]
+    for t in range(len(designs)):
+        design, floor = designs[t], floors[t]
+        for j in range(ranks[t]):
+            square = dot(design[j], design[j])
+            if not floor[j] * floor[j] < square:
+                ranks[t] = j
+                break
+            for k in range(j + 1, p + 1):
+                multiple = R[t, k, j] = dot(design[j], design[k]) / square
+                subtract(design[k], multiple, design[j])
+                inherited = abs(multiple) * floor[j]
+                floor[k] = inherited if inherited > floor[k] else floor[k]
+
+
+@kernel
+def back_substitute(R: Array, level: Array, coefficients: Array) -> None:
+    """Write the coefficients of the fit on the first monomials, as many as there is room for."""
+    n_trials, p = coefficients.shape
+    for t in range(n_trials):
+        for j in range(p - 1, -1, -1):
+            value = R[t, R.shape[2], j]
+            for k in range(j + 1, p):
+                value -= R[t, k, j] * coefficients[t, k]
+            coefficients[t, j] = value
+        coefficients[t, 0] += level[t]
+
+
+@kernel
+def move_origin(coefficients: Array, shift: Array, steps: Array) -> None:
+    """Turn each trial's polynomial g(u) into g(u + shift). Shapes are (L, T, p) and (T, d)."""
+    for fit in range(len(coefficients)):
+        for step in range(len(steps)):
+            target, source, i = steps[step, 0], steps[step, 1], steps[step, 2]
+            for t in range(len(shift)):
+                coefficients[fit, t, target] += shift[t, i] * coefficients[fit, t, source]
+
+
+@kernel
+def evaluate(
+    coefficients: Array, points: Array, centre: Array, factors: Array, ones: Array, out: Array
+) -> None:
+    """Write L fits of each trial, at `points` (T or 1, K, d), to `out`, shape (L, T, 1, K).
+
+    `ones` is workspace of shape (p, n), full of ones, with 1 <= n <= K.
+    """
+    n = ones.shape[1]
+    for t in range(len(centre)):
+        own = points[t if len(points) > 1 else 0]
+        for start in range(0, len(own), n):
+            # The last tile overlaps the one before, so that all have one size.
+            start = min(start, len(own) - n)
+            _fill_monomials(own[start : start + n], centre[t], factors, ones, 0, len(factors))
+            for fit in range(len(coefficients)):
+                expand(coefficients[fit, t], ones, out[fit, t, 0, start:])
