@@ -7,10 +7,9 @@ import numpy as np
 from biasvar.arrays import Array, packed
 from biasvar.jit import kernel
 from biasvar.learners.prediction import TIE
+from biasvar.losses import LOSSES
 
 Rule: TypeAlias = Literal["mean", "sum", "vote", "product", "min", "max", "median"]
-
-FLOOR = 1e-15
 
 
 class Combiner:
@@ -20,23 +19,29 @@ class Combiner:
     ----------
     rule : {"mean", "sum", "vote", "product", "min", "max", "median"}
         "sum" is "mean". "vote" gives each class its share of the votes, and a member splits
-        its vote among tied classes. "product" is the geometric mean, of values raised to at
-        least `FLOOR`. "min" and "max" ask only whether a weight is positive. "median" alone
-        keeps every member.
+        its vote among tied classes. "product" is the geometric mean, of values floored as the
+        log loss floors them. "min" and "max" ask only whether a weight is positive. "median"
+        alone keeps every member.
     classify : bool
         Whether the values are class scores, to be scaled to sum to 1. Where every class has
         the score 0, they all tie.
+    loss : str
+        The study's. Unless it floors negative predictions itself, "product" refuses them.
     """
 
-    def __init__(self, rule: str, classify: bool) -> None:
+    def __init__(self, rule: str, classify: bool, loss: str = "squared") -> None:
         self.rule = "mean" if rule == "sum" else rule
         self.classify = classify
-        self._running = np.empty(0)
-        self._total_weight = np.empty(0)
+        self.loss = LOSSES[loss]
+        self._running: Array = np.empty(0)
+        self._total_weight: Array = np.empty(0)
         self._kept: list[tuple[Array, Array]] = []
 
     def add(self, values: Array, weight: Array | float = 1.0) -> None:
-        """Take one member, with one non-negative weight or one for each trial, shape (T,)."""
+        """Take one member, with one weight or one for each trial, shape (T,).
+
+        Only the mean and the vote allow negative weights, and their sum must be positive.
+        """
         weights = np.full(len(values), weight, np.float64)
         if not len(self._total_weight):
             start = {"min": np.inf, "max": -np.inf}.get(self.rule, 0.0)
@@ -48,7 +53,12 @@ class Combiner:
             case "vote":
                 _add_votes(self._running, packed(values), weights)
             case "product":
-                _add_weighted(self._running, np.log(np.maximum(packed(values), FLOOR)), weights)
+                if self.loss.floor is None and (values < 0).any():
+                    raise ValueError(
+                        "the product rule needs predictions of 0 or more, and a member "
+                        f"predicted {values.min():.3g}. Use the mean or the median."
+                    )
+                _add_weighted(self._running, LOSSES["log"].encode(packed(values)), weights)
             case "min" | "max":
                 extreme = np.minimum if self.rule == "min" else np.maximum
                 extreme(self._running, values, out=self._running, where=weights[:, None, None] > 0)
@@ -70,6 +80,11 @@ class Combiner:
         if self.rule == "product":
             combined = np.exp(combined)
         return normalised(combined) if self.classify else combined
+
+
+def combining_bytes(rule: str | None, n_members: int, size: int) -> int:
+    """Return the bytes that a `Combiner` needs for one trial, whose predictions have `size`."""
+    return 8 * size * (5 * n_members if rule == "median" else 3)
 
 
 def normalised(scores: Array) -> Array:

@@ -57,6 +57,11 @@ def random_columns(seeds: Array, dim: int, size: int) -> Array:
     return packed(np.nonzero(chosen)[1].reshape(-1, size), np.int64)
 
 
+def take_columns(X: Array, columns: Array) -> Array:
+    """Return each trial's `columns`, shape (T, size), of its points `X`, shape (T, n, d)."""
+    return _take_columns(packed(X), packed(columns, np.int64))
+
+
 def shuffled_rows(seeds: Array, counts: Array) -> Array:
     """Return each trial's rows of positive count in random order, then -1s, shape (T, N)."""
     return _shuffled_rows(packed(seeds, np.uint64), packed(counts, np.int64))
@@ -147,3 +152,14 @@ def _shuffled_rows(seeds: Array, counts: Array) -> Array:
                 order[t, j] = i
                 placed += 1
     return order
+
+
+@kernel
+def _take_columns(X: Array, columns: Array) -> Array:
+    taken = np.empty((len(X), X.shape[1], columns.shape[1]))
+    for t in range(len(X)):
+        for j in range(columns.shape[1]):
+            column = columns[t, j]
+            for i in range(X.shape[1]):
+                taken[t, i, j] = X[t, i, column]
+    return taken

@@ -1,0 +1,125 @@
+"""Combiners that are fitted to the members' held-out predictions, and the two simplest."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.ensembles.combining import Combiner
+from biasvar.ensembles.held_out import HeldOut, fold_task, held_out, most_held
+from biasvar.ensembles.parameters import CV, Members
+from biasvar.learners.base import Learner, Task
+from biasvar.learners.batch import Batch
+from biasvar.learners.prediction import TIE, Prediction
+from biasvar.learners.randomness import uniforms
+from biasvar.spec import Fraction, spec
+
+
+class Fitted(Learner):
+    """Predict held-out rows, fit a combiner to that, and apply it to members fitted on all rows."""
+
+    estimators: tuple[Learner, ...]
+    cv: int | float | str
+
+    @abstractmethod
+    def combine(self, batch: Batch, held: HeldOut, refitted: Iterator[Array]) -> Prediction:
+        """Fit the combiner to `held`, and apply it to each member's predictions in turn."""
+
+    def member_needs(self, setting: Task | Batch) -> str:
+        """Return whether the members must give labels or probabilities."""
+        return setting.needs
+
+    def fit_predict(self, batch: Batch, path: Sequence[Self]) -> list[Prediction]:
+        """Fit each member on every fold, and then on all the rows."""
+        inner = replace(batch, needs=self.member_needs(batch))  # type: ignore[arg-type]
+        watcher = batch.watch(False)
+
+        def refitted() -> Iterator[Array]:
+            for i, member in enumerate(self.estimators):
+                values = member.predict(inner.member(i))
+                watcher.add(values)
+                yield values
+
+        prediction = self.combine(batch, held_out(self.estimators, inner, self.cv), refitted())
+        return [replace(prediction, members=watcher.report("fitted"))] * len(path)
+
+    def member_task(self, task: Task) -> Task:
+        """Leave out a fold."""
+        return fold_task(replace(task, needs=self.member_needs(task)), self.cv)
+
+    def footprint(self, task: Task) -> int:
+        """Count every member's held-out predictions, and the larger of its two kinds of fit."""
+        held = int(most_held(self.cv, task.n_train))
+        inner = replace(task, needs=self.member_needs(task), n_points=max(task.n_points, held))
+        values = task.n_outputs * (3 * len(self.estimators) * task.n_train + 4 * task.n_points)
+        own = 8 * (values + held * task.dim + 8 * task.n_train)
+        return own + max(member.footprint(inner) for member in self.estimators)
+
+
+def weighted(rule: str, weights: Array, refitted: Iterator[Array]) -> Array:
+    """Return the members' mean or vote under each trial's own `weights`, shape (T, B)."""
+    combiner = Combiner(rule, classify=False)
+    for values, weight in zip(refitted, weights.T, strict=True):
+        combiner.add(values, weight)
+    return combiner.result()
+
+
+@spec
+class SelectBest(Fitted):
+    """The one member with the least validation loss: the baseline that combining must beat.
+
+    The loss is the study's. Ties are broken at random.
+
+    Parameters
+    ----------
+    estimators : list of learners
+    cv : int, float, "loo" or "train"
+        A number of folds, a fraction of the rows to hold out, leave-one-out, or the training
+        rows themselves (which rewards overfitting).
+    """
+
+    estimators: Members
+    cv: CV = 5
+
+    def combine(self, batch: Batch, held: HeldOut, refitted: Iterator[Array]) -> Prediction:
+        """Give the best member the weight 1."""
+        losses = held.losses(batch.loss)
+        least = losses.min(axis=1, keepdims=True)
+        tied = losses <= least + TIE * abs(least)
+        best = np.where(tied, uniforms(batch.seeds, len(self.estimators)), -1).argmax(axis=1)
+        weights = (best[:, None] == np.arange(len(self.estimators))).astype(np.float64)
+        return Prediction(weighted("mean", weights, refitted), notes={"weights": weights})
+
+
+@spec
+class WeightedMajority(Fitted):
+    """A vote in which a member's weight is multiplied by `beta` for each held-out mistake.
+
+    Parameters
+    ----------
+    estimators : list of learners
+    beta : float
+        In (0, 1]. With 1 the vote is uniform.
+    cv : int, float, "loo" or "train"
+        As in `SelectBest`.
+    """
+
+    estimators: Members
+    beta: Fraction = 0.5
+    cv: CV = 5
+
+    solves: ClassVar[tuple[str, ...]] = ("classification",)
+
+    def member_needs(self, setting: Task | Batch) -> str:
+        """Return "label": the members only vote."""
+        return "label"
+
+    def combine(self, batch: Batch, held: HeldOut, refitted: Iterator[Array]) -> Prediction:
+        """Count the mistakes from the best member's, so that the weights cannot all underflow."""
+        mistakes = held.losses("zero_one") * held.batch.row_weights().sum(axis=1, keepdims=True)
+        weights = self.beta ** (mistakes - mistakes.min(axis=1, keepdims=True))
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Prediction(weighted("vote", weights, refitted), notes={"weights": weights})
