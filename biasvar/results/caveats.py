@@ -51,7 +51,7 @@ def notes(rows: Sequence[Row], unusable: Sequence[Row], study: dict[str, Any]) -
         )
     if floored := [row for row in rows if _is_floored(row)]:
         yield (
-            f"{_names(floored, study)} (or a member) predicted 0 at some points, where the loss can "
+            f"{_names(floored, study)} (or a member) predicted 0 in places, where the loss can "
             f"be infinite. Such predictions count as {floored[0].loss.floor:g}, so these rows "
             "depend on that floor; the column `floored` gives their share."
         )
