@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+
+from biasvar.ensembles.gradient_boosting import GradientBoosting
+from biasvar.ensembles.uniform import Consensus
+from biasvar.errors import InputError
+from biasvar.learners.base import Learner
+from biasvar.learners.prediction import Prediction
+from biasvar.learners.tree import Tree
+from biasvar.spec import spec
+from tests.contract import check_contract, fit_path, make_batch, task_of
+
+
+@pytest.mark.parametrize("subsample", [1.0, 0.5])
+def test_contract(subsample):
+    path = [GradientBoosting(Tree(max_depth=1), n, 0.5, subsample) for n in (1, 2, 6)]
+    check_contract(path, repeated_rows=subsample == 1)
+
+
+@pytest.mark.parametrize("weights", [False, True])
+def test_against_sklearn(weights):
+    # Large leaves, since two inputs that split a small node alike are tied.
+    batch = make_batch(2, 400, 3, 200, 0, weights=weights)
+    member = Tree(max_depth=3, min_samples_leaf=20)
+    ours = fit_path([GradientBoosting(member, n) for n in range(1, 31)], batch)
+    for t, w in enumerate(batch.row_weights()):
+        peer = GradientBoostingRegressor(n_estimators=30, min_samples_leaf=20)
+        stages = peer.fit(batch.X[t], batch.y[t], w).staged_predict(batch.shared)
+        assert_allclose(ours[:, t, 0], list(stages), atol=1e-10)
+
+
+def test_linear_members_close_in_on_least_squares_geometrically():
+    batch = make_batch(1, n_own=0)
+    line = LinearRegression().fit(batch.X[0], batch.y[0]).predict(batch.shared)
+    expected = line + 0.7**5 * (batch.y.mean() - line)
+    assert_allclose(GradientBoosting(LinearRegression(), 5, 0.3).predict(batch)[0, 0], expected)
+
+
+def test_each_member_sees_a_new_subsample():
+    seen = []
+
+    @spec
+    class Recorder(Learner):
+        def fit_predict(self, batch, path):
+            seen.append(batch.counts[0])
+            yield Prediction(np.zeros((1, 1, batch.n_points)))
+
+    GradientBoosting(Recorder(), 5, subsample=0.29).predict(make_batch(1, 100))
+    assert_array_equal(np.sum(seen, axis=1), 29)
+    assert np.max(seen) == 1
+    assert len(np.unique(seen, axis=0)) == 5
+
+
+def test_what_it_cannot_do_is_refused():
+    task = task_of(make_batch())
+    with pytest.raises(InputError, match="regression only"):
+        GradientBoosting().validate(replace(task, classes=(0, 1)))
+    with pytest.raises(InputError, match="Consensus"):
+        GradientBoosting(Consensus(Tree())).validate(task)
