@@ -1,0 +1,156 @@
+"""Draw estimates so that doubtful ones are marked, and flatten no others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.plot.style import GREY, Look
+from biasvar.results import Row
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HEAVY = "heavy tail: mean unreliable"
+_STEADY_TERMS = ("noise", "train_error")  # a wild fit does not move these
+_WIDE = 20  # a ratio past which a linear axis hides the smaller values
+_MOST_MARKERS = 16
+
+
+@dataclass(frozen=True)
+class Series:
+    """Estimates with their 95% intervals; NaN where there is none."""
+
+    value: Array
+    low: Array
+    high: Array
+    heavy: Array
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], term: str) -> Series:
+        """Return `term` for each of `rows`."""
+        estimates = [row.estimates.get(term) for row in rows]
+        table = [(np.nan,) * 3 if e is None else (e.value, *e.interval()) for e in estimates]
+        heavy = [row.heavy_tail and term not in _STEADY_TERMS for row in rows]
+        value, low, high = np.array(table).T
+        return cls(value, low, high, np.array(heavy))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Series]) -> Series:
+        """Return `parts` end to end."""
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The limits of an axis of estimates, set by those that can be trusted."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @classmethod
+    def of(cls, series: Sequence[Series], log: bool | None = None) -> Scale:
+        """Fit `series`. It is logarithmic by default if the first spans a wide range."""
+        every, lead = Series.joined(series), series[0]
+        ceiling = _ceiling(lead) if lead.heavy.any() else np.inf
+        seen = np.isfinite(every.value) & ~(every.heavy & (abs(every.value) > ceiling))
+        values, sure = every.value[seen], seen & ~every.heavy
+        top = np.nanmax([*values, *every.high[sure], 0.0, 0 if seen.all() else ceiling / 4])
+        # What is this small beside the rest is an exact fit's rounding error.
+        positive = lead.value[(lead.value > 1e-12 * top) & (lead.value <= ceiling)]
+        if log is None:
+            negative = (every.high[sure] < -1e-9 * top).any()
+            log = len(positive) > 0 and positive.max() > _WIDE * positive.min() and not negative
+        if log and len(positive):
+            resolved = every.value[sure & (every.low > 1e-12 * top)]
+            bottom = max(resolved.min(initial=positive.min()), positive.min() / 300)
+            margin = max(top / bottom, 10) ** 0.06
+            return cls(bottom / margin, top * margin, log=True)
+        bottom = np.nanmin([*values, *every.low[sure], 0.0])
+        margin = 0.05 * (top - bottom) or 1.0
+        return cls(bottom - margin * (bottom < -0.2 * margin), top + margin)
+
+    def apply(self, ax: Axes, axis: str = "y") -> None:
+        """Give one axis of `ax` this scale."""
+        if self.log:
+            log_axis(ax, axis, self.low, self.high)
+        elif self.low < -0.02 * self.high:
+            (ax.axhline if axis == "y" else ax.axvline)(0, color=GREY, linewidth=0.6, zorder=1)
+        ax.set(**{f"{axis}lim": (self.low, self.high)})
+
+    def draw(
+        self, ax: Axes, at: Array, series: Series, look: Look, label: str, kind: str = "line"
+    ) -> None:
+        """Draw `series` as a "line", as "points", or as "rows" of points with values along x."""
+        value, heavy, across = series.value, series.heavy, kind == "rows"
+        above, below = value > self.high, value < self.low
+        dense = kind == "line" and len(at) > _MOST_MARKERS
+        marker = look.marker or ("" if kind == "line" else "|" if across else "_")
+
+        def plot(where: Any, values: Array, **style: Any) -> None:
+            pair = (at[where], values[where])
+            ax.plot(*(pair[::-1] if across else pair), **({"color": look.color} | style))
+
+        clipped = np.clip(value, self.low, self.high)
+        solid = np.flatnonzero(~(heavy | above | below))
+        plot(
+            slice(None),
+            clipped,
+            linestyle=look.linestyle if kind == "line" else "none",
+            marker=marker,
+            markevery=list(solid[:: len(at) // 8] if dense else solid),
+            label=label,
+            zorder=3 + (look.linestyle == "-"),
+            clip_on=False,
+            in_layout=False,
+        )
+        # A heavy tail's interval means nothing, so it is not drawn.
+        low, high = (
+            np.where(heavy, np.nan, np.clip(end, self.low, self.high))
+            for end in (series.low, series.high)
+        )
+        if dense:
+            ax.fill_between(at, low, high, color=look.color, alpha=0.18, linewidth=0)
+        else:
+            (ax.hlines if across else ax.vlines)(at, low, high, color=look.color, linewidth=0.9)
+        zero = below & self.log & ~(series.low > 0) & ~(series.high < 0)
+        up, down = "><" if across else "^v"
+        for where, shape, meaning in (
+            (heavy & ~above & ~below, marker or "o", HEAVY),
+            (above, up, "heavy tail, off the scale"),
+            (below, down, "≈ 0, or off the scale" if zero.any() else "off the scale"),
+        ):
+            if where.any():
+                hollow = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.4}
+                plot(where, clipped, marker=shape, zorder=5, clip_on=False, **hollow)
+                caveat(ax, meaning, marker="o" if meaning == HEAVY else shape, **hollow)
+
+
+def caveat(ax: Axes, meaning: str, **style: Any) -> None:
+    """Explain a mark at the end of the legend."""
+    ax.plot([], [], **({"color": GREY} | style), label=meaning, gid="caveat")
+
+
+def log_axis(ax: Axes, axis: str, low: float, high: float) -> None:
+    """Make an axis logarithmic, with ordinary numbers at its ticks where they are short."""
+    from matplotlib import ticker
+
+    ax.set(**{f"{axis}scale": "log"})
+    line = ax.xaxis if axis == "x" else ax.yaxis
+    steps = (1, 2, 5) if high < 150 * low else (1,)
+    line.set_major_locator(ticker.LogLocator(subs=steps, numticks=7))
+    line.set_minor_locator(ticker.NullLocator())
+    if len(steps) > 1 or (low > 1e-4 and high < 1e5):
+        line.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+
+
+def _ceiling(series: Series) -> float:
+    """Return how far heavy-tailed values may stretch an axis."""
+    sizes = abs(series.value)
+    trusted = sizes[~series.heavy & (sizes > 0)]
+    return 30 * (trusted.max() if len(trusted) else np.nanmin(sizes))

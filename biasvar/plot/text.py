@@ -1,0 +1,70 @@
+"""Words on figures. Whatever a user wrote passes through `plain`."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from biasvar.results import Result, Row
+from biasvar.results.caveats import flags
+
+_LOSSES = {
+    "squared": "squared error",
+    "zero_one": "0-1 loss",
+    "brier": "Brier score",
+    "log": "log loss (nats)",
+    "poisson": "Poisson divergence",
+}
+
+
+def plain(text: object, width: int = 34, lines: int = 2) -> str:
+    """Return `text` so that matplotlib shows it as typed, in a few lines of about `width`.
+
+    A longer text loses its middle, since names tend to differ at their ends.
+    """
+    words = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    wrapped = textwrap.wrap(words, width, break_on_hyphens=False)
+    if len(wrapped) > lines:
+        head = "" if lines > 1 else words[: width // 2]
+        wrapped = [*wrapped[: lines - 1], f"{head}…{words[len(head) + 1 - width :]}"]
+    shown = "\n".join(wrapped).replace("$", r"\$")
+    # A legend drops labels that start with an underscore.
+    return f"\N{ZERO WIDTH SPACE}{shown}" if shown.startswith("_") else shown
+
+
+def loss_label(result: Result) -> str:
+    """Return the name of what the terms measure."""
+    return _LOSSES.get(result.study["loss"], "loss")
+
+
+def input_label(name: str) -> str:
+    """Return x and x1, x2, ... as mathematics, and any other name as it is."""
+    found = re.fullmatch(r"x([0-9]*)", name)
+    if found is None:
+        return plain(name, lines=1)
+    return f"$x_{{{found[1]}}}$" if found[1] else "$x$"
+
+
+def parameter_label(name: str) -> str:
+    """Return the label of an axis along which `name` is swept."""
+    return "training rows $N$" if name == "n_train" else plain(name, lines=1)
+
+
+def value_label(value: Any) -> str:
+    """Return a swept value as text."""
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def row_name(result: Result, row: Row, without: Sequence[str] = ()) -> str:
+    """Return the learner, its setting and any size that tells it apart; not yet `plain`."""
+    shown = {name: value for name, value in row.entry.setting.items() if name not in without}
+    parts = [f"{name}={value_label(value)}" for name, value in shown.items()]
+    if len(result.study["n_train"]) > 1 and "n_train" not in without:
+        parts.append(f"N={row.entry.n_train}")
+    return f"{row.entry.name} ({', '.join(parts)})" if parts else row.entry.name
+
+
+def row_label(result: Result, row: Row, width: int = 34) -> str:
+    """Return the name of `row`, over whatever a reader must know before trusting it."""
+    name, warnings = plain(row_name(result, row), width), "; ".join(flags(row))
+    return f"{name}\n{plain(f'[{warnings}]', width + 6, 3)}" if warnings else name
