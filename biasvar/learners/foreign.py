@@ -63,7 +63,7 @@ class Foreign(Learner):
         _require_estimator(self.estimator)
         object.__setattr__(self, "estimator", unfitted(self.estimator))
         if is_sklearn(self.estimator):
-            _require_valid_parameters(self.estimator)
+            require_valid_parameters(self.estimator)
 
     def __repr__(self) -> str:
         return one_line(self.estimator)
@@ -95,7 +95,10 @@ class Foreign(Learner):
         values = np.zeros((batch.n_trials, batch.n_outputs, batch.n_points))
         labels = None if batch.classes is None else _labels(batch.classes)
         keyword = "" if batch.weights is None else _weight_keyword(self.estimator)
-        checked = False
+        finite, checked = _surely_finite(self.estimator, batch), False
+        # A lone tree spends a third of a small fit on checking inputs, and offers to skip that.
+        trusts = {"check_input": False} if finite and _is_plain_tree(self.estimator) else {}
+        dtype = np.float32 if trusts else np.float64
         with borrowed_generators(), contextlib.ExitStack() as settings:
             for t in range(batch.n_trials if batch.n_points else 0):
                 # Indexing by rows copies, so the estimator may write on what it is given.
@@ -111,16 +114,20 @@ class Foreign(Learner):
                         continue
                     y = labels[y.astype(np.intp)]
                 model = seeded_copy(self.estimator, int(batch.seeds[t]))
-                model.fit(_as_given(batch.X[t, rows], batch, t), y, **weights)
-                points = _as_given(np.concatenate([batch.shared, batch.own[t]]), batch, t)
+                X = batch.X[t, rows].astype(dtype, copy=False)
+                model.fit(_as_given(X, batch, t), y, **weights, **trusts)
+                stacked = np.concatenate([batch.shared, batch.own[t]], dtype=dtype)
+                points = _as_given(stacked, batch, t)
                 if labels is None:
-                    values[t, 0] = _numbers(model, points)
+                    values[t, 0] = _numbers(model.predict(points, **trusts), batch.n_points)
                 elif batch.needs == "probability" or _predicts_argmax(model):
-                    values[t] = _probabilities(model, points, labels, y)
+                    given = model.predict_proba(points, **trusts)
+                    values[t] = _probabilities(given, batch.n_points, model, labels, y)
                 else:
-                    values[t] = _votes(model, points, labels)
-                if not checked:
-                    settings.enter_context(_fewer_checks(self.estimator, batch))
+                    given = _flat(model.predict(points), batch.n_points)
+                    values[t] = _one_hot(given, labels, "predict")
+                if not checked and _is_stock(self.estimator):
+                    settings.enter_context(_fewer_checks(finite))
                     checked = True
         return [Prediction(values)] * len(path)
 
@@ -180,7 +187,7 @@ def _is_stock(value: Any) -> bool:
     return is_sklearn(value) and type(value).__module__.startswith("sklearn.")
 
 
-def _require_valid_parameters(estimator: Any) -> None:
+def require_valid_parameters(estimator: Any) -> None:
     """Run now the checks that scikit-learn puts off until `fit`."""
     for place, part in {"": estimator, **estimator.get_params()}.items():
         if _is_stock(part) and hasattr(type(part), "_parameter_constraints"):
@@ -209,23 +216,27 @@ def _weight_keyword(estimator: Any) -> str:
     )
 
 
-@contextlib.contextmanager
-def _fewer_checks(estimator: Any, batch: Batch) -> Iterator[None]:
+def _surely_finite(estimator: Any, batch: Batch) -> bool:
+    """Whether no check of scikit-learn's for NaN or infinity could fail on this batch."""
+    if not _is_stock(estimator) or batch.schema is not None:
+        return False
+    # A step of a composite may make NaN from finite inputs, and trees overflow in float32.
+    parts = vars(estimator).values()
+    if any(hasattr(part, "fit") or callable(part) or isinstance(part, list) for part in parts):
+        return False
+    return all(abs(a).max(initial=0) < 1e30 for a in (batch.X, batch.y, batch.shared, batch.own))
+
+
+def _is_plain_tree(estimator: Any) -> bool:
+    is_tree = type(estimator).__module__.startswith("sklearn.tree.")
+    return is_tree and estimator.criterion != "poisson"  # that one must check its labels' signs
+
+
+def _fewer_checks(finite: bool) -> contextlib.AbstractContextManager[None]:
     """Turn off those checks of scikit-learn's that cannot fail once one fit has passed them."""
-    if not _is_stock(estimator):
-        yield
-        return
     import sklearn
 
-    # A step of a composite may make NaN from finite inputs, and trees overflow in float32.
-    alone = not any(
-        hasattr(value, "fit") or callable(value) or isinstance(value, list)
-        for value in vars(estimator).values()
-    )
-    arrays = (batch.X, batch.y, batch.shared, batch.own)
-    finite = alone and batch.schema is None and all(abs(a).max(initial=0) < 1e30 for a in arrays)
-    with sklearn.config_context(skip_parameter_validation=True, assume_finite=finite):
-        yield
+    return sklearn.config_context(skip_parameter_validation=True, assume_finite=finite)
 
 
 def _as_given(X: Array, batch: Batch, t: int) -> Any:
@@ -257,9 +268,8 @@ def _predicts_argmax(model: Any) -> bool:
     return name in _ARGMAX_CLASSIFIERS and hasattr(model, "predict_proba")
 
 
-def _predicted(model: Any, points: Any) -> Array:
-    n = len(points)
-    predicted = np.asarray(model.predict(points))
+def _flat(given: Any, n: int) -> Array:
+    predicted = np.asarray(given)
     if predicted.shape not in ((n,), (n, 1)):
         raise ValueError(
             f"`predict` gave shape {predicted.shape} for {n} points; it should give ({n},)."
@@ -267,8 +277,8 @@ def _predicted(model: Any, points: Any) -> Array:
     return predicted.reshape(n)
 
 
-def _numbers(model: Any, points: Any) -> Array:
-    predicted = _predicted(model, points)
+def _numbers(given: Any, n: int) -> Array:
+    predicted = _flat(given, n)
     if predicted.dtype.kind not in "biufO":
         raise ValueError(f"`predict` gave {predicted[0].item()!r}, which is not a real number.")
     return predicted
@@ -286,13 +296,8 @@ def _one_hot(given: Array, labels: Array, source: str) -> Array:
     return matches
 
 
-def _votes(model: Any, points: Any, labels: Array) -> Array:
-    return _one_hot(_predicted(model, points), labels, "predict")
-
-
-def _probabilities(model: Any, points: Any, labels: Array, y: Array) -> Array:
-    n = len(points)
-    given = np.asarray(model.predict_proba(points), np.float64)
+def _probabilities(given: Any, n: int, model: Any, labels: Array, y: Array) -> Array:
+    given = np.asarray(given, np.float64)
     order = getattr(model, "classes_", None)
     if order is None:
         order = np.unique(labels if given.shape[-1:] == labels.shape else y)

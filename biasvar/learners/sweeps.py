@@ -103,7 +103,7 @@ def variants(learners: Any) -> list[Variant]:
             if not isinstance(name, str) or not name.strip():
                 raise InputError(f"a name should be text and not blank, not {name!r}.", "learners")
         named = {name: _adapted(one, f"learners.{name}") for name, one in learners.items()}
-    elif isinstance(learners, Iterable) and not hasattr(learners, "fit"):  # forests iterate
+    elif _is_list(learners):
         named = _by_name([_adapted(one, f"learners.{i}") for i, one in enumerate(learners)])
     else:
         named = _by_name([_adapted(learners, "learners")])
@@ -116,6 +116,12 @@ def variants(learners: Any) -> list[Variant]:
     ]
     limits.require_at_most(len(flat), limits.SUMMARY_ROWS, "learners and settings", "learners")
     return flat
+
+
+def _is_list(value: Any) -> bool:
+    """Whether it holds values in order. Text and fitted forests iterate too, but are one thing."""
+    single = isinstance(value, str | Mapping | set) or hasattr(value, "fit")
+    return not single and np.iterable(value)
 
 
 def _adapted(value: Any, key: str) -> Learner | Sweep:
@@ -149,7 +155,7 @@ def _class_name(learner: Learner) -> str:
 
 
 def _listed(given: Any, name: str) -> list[Any]:
-    if isinstance(given, str | Mapping | set) or hasattr(given, "fit") or not np.iterable(given):
+    if not _is_list(given):
         raise InputError(f"should be a list of values, not {one_line(given)}.", name)
     if isinstance(given, Sized):
         limits.require_at_most(len(given), limits.SUMMARY_ROWS, "values", name)
@@ -206,7 +212,7 @@ class _Editor:
                 return dataclasses.replace(target, **values)  # type: ignore[type-var]
             except InputError as error:
                 raise InputError(error.reason, error.key.replace(".", "__")) from None
-        attributes = getattr(target, "__dict__", {})
+        attributes = {k: v for k, v in getattr(target, "__dict__", {}).items() if k[0] != "_"}
         return _with_attributes(target, self._values(target, attributes, changes))
 
     def _values(self, target: Any, old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
