@@ -5,12 +5,14 @@ from biasvar.learners.foreign import Foreign, as_learner
 from biasvar.learners.perceptron import Perceptron
 from biasvar.learners.stump import Stump
 from biasvar.learners.sweeps import Sweep, sweep
+from biasvar.learners.tree import Tree
 
 __all__ = [
     "Foreign",
     "Learner",
     "Perceptron",
     "Stump",
+    "Tree",
     "Sweep",
     "as_learner",
     "sweep",

@@ -87,10 +87,10 @@ class Tree(Learner):
         n = batch.X.shape[1]
         depths = [min(tree.max_depth or n, n) for tree in path]
         nodes, values = self._grow(batch, max(depths))
-        shared, own = packed(batch.shared), packed(batch.own)
+        points, own = batch.memo("tree_points", _by_input, batch.shared, batch.own)
         for depth in depths:
             out = np.empty((batch.n_trials, batch.n_outputs, batch.n_points))
-            tree_kernel.predict(nodes, values, depth, shared, own, out)
+            tree_kernel.predict(nodes, values, depth, points, own, out)
             yield Prediction(out)
 
     def _n_features(self, dim: int) -> int:
@@ -129,6 +129,13 @@ class Tree(Learner):
             values,
         )
         return nodes, values
+
+
+def _by_input(shared: Array, own: Array) -> tuple[Array, Array]:
+    """Return the points laid out as `tree_kernel.predict` takes them."""
+    points = np.empty((shared.shape[1], len(shared) + own.shape[1]))
+    points[:, : len(shared)] = shared.T
+    return points, packed(own.transpose(0, 2, 1))
 
 
 def _weights(batch: Batch) -> Array:

@@ -14,27 +14,29 @@ _FIXED_POINT = 2.0**61
 
 
 @step
-def summarise_squared(rows: Array, members: Array, segment: Any) -> float:
-    """Return the mean of an unweighted node, and prepare its rows and segment for scoring."""
-    anchor = rows[members[0]].y  # differences from it are free of any offset in y
+def summarise_squared(y: Array, counts: Array, members: Array, segment: Any, pulls: Array) -> float:
+    """Return the mean of an unweighted node, and prepare its segment for scoring.
+
+    A row's pull is its count times its residual, in fixed point, where sums are quick and exact.
+    """
+    anchor = y[members[0]]  # differences from it are free of any offset in y
     size, total, spread = 0, 0.0, 0.0
     for i in range(len(members)):
-        row = rows[members[i]]
-        size += row.count
-        total += row.count * (row.y - anchor)
-        spread = max(spread, abs(row.y - anchor))
+        count, difference = counts[members[i]], y[members[i]] - anchor
+        size += count
+        total += count * difference
+        spread = max(spread, abs(difference))
     segment.size, segment.impurity = size, 0.0
     if spread == 0:
         return anchor
     shift, unit = total / size, _FIXED_POINT / size
     excess, impurity = 0, 0.0
     for i in range(len(members)):
-        row = rows[members[i]]
-        residual = (row.y - anchor - shift) / spread * unit
-        row.pull = row.count * np.int64(residual)
-        excess += row.pull
-        impurity += row.count * residual * residual
-    rows[members[0]].pull -= excess  # so that a running sum is back at 0 after each segment
+        count, residual = counts[members[i]], (y[members[i]] - anchor - shift) / spread * unit
+        pulls[members[i]] = pull = count * np.int64(residual)
+        excess += pull
+        impurity += count * residual * residual
+    pulls[members[0]] -= excess  # so that a running sum is back at 0 after each segment
     segment.impurity = impurity
     return anchor + shift
 
@@ -97,7 +99,13 @@ def summarise_classes(rows: Array, members: Array, segment: Any, frequencies: Ar
 
 @step
 def squared_gains(
-    rows: Array, lists: Array, segments: Array, inverse: Array, factors: Array, gains: Array
+    pulls: Array,
+    counts: Array,
+    lists: Array,
+    segments: Array,
+    inverse: Array,
+    factors: Array,
+    gains: Array,
 ) -> None:
     """Score unweighted cuts: (sum of the left's residuals)² (1 / left size + 1 / right size).
 
@@ -110,13 +118,17 @@ def squared_gains(
             factors[np.uintp(base + k)] = inverse[np.uintp(k)] + inverse[np.uintp(size - k)]
         base += size
     n = np.int64(segments[-1].stop)
-    for s in range(len(lists)):
-        pull, seen = 0, 0
+    for pair in range((len(lists) + 1) // 2):  # two lists share the cost of the loop
+        first, second = np.uintp(2 * pair), np.uintp(min(2 * pair + 1, len(lists) - 1))
+        pull = seen = other_pull = other_seen = 0
         for i in range(n):
-            row = rows[lists[s, i]]
-            pull += row.pull
-            seen += row.count
-            gains[s, i] = float(pull) * float(pull) * factors[np.uintp(seen)]
+            member, other = lists[first, i], lists[second, i]
+            pull += pulls[member]
+            seen += counts[member]
+            other_pull += pulls[other]
+            other_seen += counts[other]
+            gains[first, i] = float(pull) ** 2 * factors[np.uintp(seen)]
+            gains[second, i] = float(other_pull) ** 2 * factors[np.uintp(other_seen)]
 
 
 @step

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biasvar.arrays import Array
-from biasvar.learners.randomness import child_seed, random_uniform
+from biasvar.learners.randomness import random_uniform
 from biasvar.learners.tree_layout import step
 
 _SHORT = 12  # insertion sort is quicker up to here
@@ -14,7 +14,6 @@ def draw_features(
     X: Array,
     order: Array,
     segments: Array,
-    seed: np.uint64,
     deck: Array,
     keys: Array,
     tied: Array,
@@ -31,10 +30,9 @@ def draw_features(
     d, budget = len(deck), len(lists)
     for g in range(len(segments)):
         start, stop = segments[g].start, segments[g].stop
-        node_seed = child_seed(seed, np.uint64(segments[g].node))
         drawn, varies = 0, False
         while drawn < budget or (drawn < d and not varies):
-            pick = drawn + int(random_uniform(node_seed, np.uint64(drawn)) * (d - drawn))
+            pick = drawn + int(random_uniform(segments[g].seed, np.uint64(drawn + 1)) * (d - drawn))
             feature = deck[pick]
             deck[pick], deck[drawn] = deck[drawn], feature
             s = min(drawn, budget - 1)

@@ -12,7 +12,11 @@ from numba.extending import register_jitable
 
 #: A step of a kernel. It allocates nothing, so its arrays need no reference counts.
 step = register_jitable(
-    _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+    _nrt=False,
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
 )
 
 NODE = np.dtype(
@@ -25,6 +29,7 @@ NODE = np.dtype(
 
 SEGMENT = np.dtype(
     [
+        ("seed", np.uint64),  # follows from the turns taken from the root
         ("node", np.uint32),
         ("start", np.uint32),
         ("stop", np.uint32),
@@ -41,16 +46,19 @@ ROW = np.dtype(
     [
         ("y", np.float64),
         ("count", np.int64),
-        ("pull", np.int64),  # count * residual, in fixed point
         ("weight", np.float64),
         ("share", np.float64),  # the rescaled weight
         ("residual", np.float64),
         ("label", np.uint32),
-        ("left", np.uint16),  # 1 if it goes on to an open left child
-        ("right", np.uint16),
     ],
     align=True,
 )
+
+# Which open child a row goes on to, as a step for two places packed in one word.
+NOWHERE, RIGHT, LEFT = 0, 1, 1 << 32
+
+# A node that points have reached, and where they lie in their list.
+VISIT = np.dtype([(name, np.uint32) for name in ("node", "depth", "start", "stop")])
 
 # The criteria. With two classes, Gini impurity is twice the squared error of the 0/1 labels.
 SQUARED, WEIGHTED_SQUARED, GINI = range(3)
