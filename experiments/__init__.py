@@ -1,1 +1,1 @@
-"""The gallery: short studies that reproduce textbook results."""
+"""The gallery's experiments: study files and short scripts, found by listing this directory."""

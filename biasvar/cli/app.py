@@ -1,0 +1,171 @@
+"""The commands, their help, and what each way of ending means."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cyclopts import App, CycloptsError
+
+from biasvar import __version__
+from biasvar.cli import terminal
+from biasvar.cli.options import Options
+from biasvar.errors import FitError, InputError
+
+if TYPE_CHECKING:
+    from biasvar.gallery import Experiment
+
+_USUAL = Options()
+
+app = App(
+    name="biasvar",
+    help="Split the error of learners and ensembles into bias², variance and noise.",
+    version=__version__,
+    help_format="plaintext",
+)
+
+
+@app.command(sort_key=1)
+def run(
+    study: Path,
+    /,
+    *,
+    out: Path | None = None,
+    options: Options = _USUAL,
+    rtol: float | None = None,
+    on_error: Literal["raise", "skip"] | None = None,
+) -> int:
+    """Run a study file, and write its report. The same command resumes a broken-off run.
+
+    Parameters
+    ----------
+    study
+        A TOML file; `biasvar new` writes one to start from.
+    out
+        The directory for the result and report. By default, biasvar-results/NAME for NAME.toml.
+    rtol
+        Stop each row once its intervals are this narrow, relative to its error.
+    on_error
+        Whether a failed fit stops the run, or is counted and left out.
+    """
+    from biasvar.cli import studies
+
+    return studies.run(study, out, options, rtol=rtol, on_error=on_error)
+
+
+@app.command(sort_key=2)
+def reproduce(*names: str, out: Path | None = None, options: Options = _USUAL) -> int:
+    """Run experiments of the gallery, and compare them with their reference values.
+
+    Parameters
+    ----------
+    names
+        Experiments, as `biasvar list` shows them. By default, all.
+    out
+        The directory that gets one subdirectory for each. By default, under biasvar-results.
+    """
+    from biasvar import gallery
+    from biasvar.cli import reproducing
+
+    chosen = [gallery.find(name) for name in dict.fromkeys(names)] or gallery.experiments()
+    return reproducing.reproduce(chosen, out, options)
+
+
+@app.command(name="list", sort_key=3)
+def list_() -> int:
+    """Show the experiments, the named problems and the kinds of learner."""
+    from biasvar.cli import catalogue
+
+    return catalogue.show()
+
+
+@app.command(sort_key=0)
+def new(file: Path = Path("study.toml"), /) -> int:
+    """Write a commented study file to start from.
+
+    Parameters
+    ----------
+    file
+        Where to write it. An existing file is never replaced.
+    """
+    from biasvar.cli import catalogue
+
+    return catalogue.write_starter(file)
+
+
+@app.command(sort_key=4)
+def report(directory: Path, /) -> int:
+    """Write the report of a saved result again, without simulating.
+
+    Parameters
+    ----------
+    directory
+        Where a run saved its result.
+    """
+    from biasvar.cli import studies
+
+    return studies.redraw(directory)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, by default the program's own, and return its exit status."""
+    return _status(app, argv)
+
+
+def run_script(experiment: "Experiment") -> None:
+    """Reproduce the experiment of a script that is run by itself, and exit."""
+    script = App(name=experiment.source.name, version_flags=(), help_format="plaintext")
+
+    @script.default
+    def reproduce_it(*, out: Path | None = None, options: Options = _USUAL) -> int:
+        """Run this experiment, and compare it with its reference values."""
+        from biasvar.cli import reproducing
+
+        return reproducing.reproduce([experiment], out, options)
+
+    sys.exit(_status(script, None))
+
+
+def _status(commands: App, argv: Sequence[str] | None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # not every encoding has ² and ±
+            stream.reconfigure(errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _plain_warnings()
+            command, bound, _ = commands.parse_args(argv, print_error=False, exit_on_error=False)
+            return command(*bound.args, **bound.kwargs) or 0
+    except CycloptsError as error:
+        terminal.complain(f"error: {error}\nSee --help.")
+        return 2
+    except InputError as error:
+        terminal.complain(f"error: {error}")
+        return 2
+    except (FitError, OSError) as error:
+        terminal.complain(f"error: {error}", *_saved(error))
+        return 1
+    except MemoryError as error:
+        terminal.complain("error: out of memory. Use fewer workers or test points.", *_saved(error))
+        return 1
+    except (KeyboardInterrupt, SystemExit) as error:  # the engine turns SIGTERM into SystemExit
+        advice = "To go on, run the same command again (without --overwrite)."
+        terminal.complain("Stopped.", *_saved(error), advice)
+        return int(error.code or 0) if isinstance(error, SystemExit) else 130
+
+
+def _saved(error: BaseException) -> list[str]:
+    """Return the error's notes, but not the learner's traceback."""
+    return [note for note in getattr(error, "__notes__", []) if "\n" not in note]
+
+
+def _plain_warnings() -> Callable[..., None]:
+    shown = set()
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        if (text := " ".join(str(message).split())) not in shown:
+            shown.add(text)
+            terminal.complain(f"warning: {text}")
+
+    return show

@@ -1,0 +1,99 @@
+"""Tables as text, ready to be set in a terminal, a page, Markdown or LaTeX."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from biasvar.report.words import loss_name, one_line
+from biasvar.results import Result, caveats
+from biasvar.results.formatting import term_label
+
+Columns = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that name the rows, those that hold numbers, and each row's flags."""
+
+    keys: Columns
+    numbers: Columns
+    flags: list[str]
+    caption: str
+
+    def take(self, rows: list[int]) -> "Table":
+        """Return the table of only these rows."""
+        keys, numbers = (
+            {name: [cells[i] for i in rows] for name, cells in columns.items()}
+            for columns in (self.keys, self.numbers)
+        )
+        return Table(keys, numbers, [self.flags[i] for i in rows], self.caption)
+
+    def panels(self, room: int, gap: int) -> Iterator[Columns]:
+        """Yield the numbers in groups of columns that take at most `room` characters each."""
+        panel: Columns = {}
+        for name, cells in self.numbers.items():
+            wider = panel | {name: cells}
+            if panel and sum(width(*column) + gap for column in wider.items()) > room:
+                yield panel
+                wider = {name: cells}
+            panel = wider
+        yield panel
+
+
+def width(name: str, cells: list[str]) -> int:
+    """Return the number of characters that a column takes."""
+    return max(map(len, [name, *cells]))
+
+
+def terms_table(result: Result, terms: list[str] | None = None) -> Table:
+    """Return `Result.table`, with what all rows share moved into the caption."""
+    text = result.table(terms)
+    naming = {"learner", "n_train", "n_trials", "flags", *result.parameters}
+    numbers = {name: list(text[name]) for name in text.columns if name not in naming}
+    keys = {"learner": list(text["learner"])}
+    swept = text[result.parameters].to_dict("records")
+    if len(result.parameters) == 1:
+        keys[result.parameters[0]] = list(text[result.parameters[0]])
+    elif result.parameters:
+        keys["setting"] = [", ".join(f"{k}={v}" for k, v in one.items() if v) for one in swept]
+    loss = loss_name(result)
+    shared = [f"{loss[0].upper()}{loss[1:]} loss"]
+    for column, name, phrase in (("n_train", "N", "N = {}"), ("n_trials", "trials", "{} trials")):
+        if column in text and text[column].nunique() > 1:
+            keys[f"{name} " if name in keys else name] = list(text[column])
+        elif column in text:
+            shared.append(phrase.format(text[column].iloc[0]))
+    caption = f"{', '.join(shared)}. Estimates ± one standard error."
+    if any("bias²" in name for name in numbers):
+        caption += " Bias is squared."
+    if any(row.heavy_tail for row in result.rows):
+        caption += " A number with ? comes from a heavy tail, and cannot be trusted."
+    keys = {one_line(name): list(map(one_line, cells)) for name, cells in keys.items()}
+    return Table(keys, numbers, ["; ".join(caveats.flags(row)) for row in result.rows], caption)
+
+
+def further_terms(result: Result) -> list[str]:
+    """Return the estimates that the main table leaves out."""
+    shown = result.table().columns
+    present = dict.fromkeys(name for row in result.rows for name in row.estimates)
+    return [name for name in present if term_label(name) not in shown]
+
+
+def check_tables(result: Result) -> list[Table]:
+    """Return a table for each identity, with the identity as its caption."""
+    tables = []
+    for identity, lines in result.check().groupby("identity", sort=False):
+        sizes = ["n_train"] * (len(result.study["n_train"]) > 1)
+        names = [_name(line, [*result.parameters, *sizes]) for line in lines.to_dict("records")]
+        formats = {"left": ".5g", "right": ".5g", "gap": ".2g", "tolerance": ".2g"}
+        numbers = {name: [format(x, spec) for x in lines[name]] for name, spec in formats.items()}
+        numbers["status"] = list(lines["status"])
+        tables.append(Table({"learner": names}, numbers, list(lines["flags"]), str(identity)))
+    return tables
+
+
+def _name(line: dict, columns: list[str]) -> str:
+    swept = {name: line[name] for name in columns if line[name] == line[name]}  # NaN: not swept
+    setting = ", ".join(
+        f"{k}={v:.6g}" if isinstance(v, float) else f"{k}={v}" for k, v in swept.items()
+    )
+    return one_line(f"{line['learner']} ({setting})" if setting else line["learner"])
