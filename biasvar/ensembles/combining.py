@@ -138,7 +138,7 @@ def _add_votes(running: Array, scores: Array, weights: Array) -> None:
             total, row = running[t, c], scores[t, c]
             for p in range(n_points):
                 # 0 * row passes on a NaN score, which must not vanish in a vote.
-                total[p] += share[p] if row[p] >= top[p] else 0.0 * row[p]
+                total[p] += share[p] * (row[p] >= top[p]) + 0.0 * row[p]
 
 
 @kernel

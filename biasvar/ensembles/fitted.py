@@ -71,7 +71,8 @@ def weighted(rule: str, weights: Array, refitted: Iterator[Array]) -> Array:
 class SelectBest(Fitted):
     """The one member with the least validation loss: the baseline that combining must beat.
 
-    The loss is the study's. Ties are broken at random.
+    The loss is the study's, or 0-1 loss where an outer ensemble takes only this one's vote.
+    Ties are broken at random.
 
     Parameters
     ----------
@@ -86,7 +87,8 @@ class SelectBest(Fitted):
 
     def combine(self, batch: Batch, held: HeldOut, refitted: Iterator[Array]) -> Prediction:
         """Give the best member the weight 1."""
-        losses = held.losses(batch.loss)
+        votes_only = batch.classes is not None and batch.needs == "label"
+        losses = held.losses("zero_one" if votes_only else batch.loss)
         least = losses.min(axis=1, keepdims=True)
         tied = losses <= least + TIE * abs(least)
         best = np.where(tied, uniforms(batch.seeds, len(self.estimators)), -1).argmax(axis=1)

@@ -29,6 +29,7 @@ KINDS = [SelectBest, LinearBlend, Stacking]
 CASES = [*itertools.product(KINDS, [None, 3]), (WeightedMajority, 3)]
 
 
+@pytest.mark.filterwarnings("ignore:some least-squares features")  # members can coincide
 @pytest.mark.parametrize(("kind", "classes"), CASES)
 @pytest.mark.parametrize("cv", [3, 0.3, "loo", "train"])
 def test_contract(kind, classes, cv):
@@ -112,6 +113,13 @@ def test_selection_uses_the_studys_loss(loss, best):
     prediction = fit(SelectBest(members), batch)
     assert (prediction.notes["weights"] == np.eye(2)[best]).all()
     assert_array_equal(prediction.values, members[best].predict(batch))
+
+
+def test_selection_inside_a_vote_counts_mistakes():
+    y = np.tile([0.0] * 9 + [1.0], (4, 1))
+    batch = make_batch(n_train=10, classes=2, y=y, loss="log", needs="probability")
+    vote = Blend([SelectBest([Says([1, 0]), Says([0.4, 0.6])])], rule="vote")
+    assert (vote.predict(batch)[:, 0] == 1).all()
 
 
 def test_selection_breaks_ties_at_random():
