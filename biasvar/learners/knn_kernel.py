@@ -14,16 +14,17 @@ TIE = 1e-11
 _RUN = 128
 _INFINITY_BITS = 0x7F800000
 
-helper = kernel(no_cpython_wrapper=True, forceinline=True)
+# Code that allocates nothing needs no reference counts, which cost more than its short loops.
+helper = kernel(_nrt=False, fastmath=False, no_cpython_wrapper=True, forceinline=True)
 
 
-@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
-def _measure(X: Array, point: Array, rows: Array, distances: Array) -> None:
-    for c in range(len(rows)):
-        row, total = X[rows[c]], 0.0
-        for i in range(len(point)):
-            total += _difference(row[i], point[i]) ** 2
-        distances[c] = total
+@kernel(fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+def _distance(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        step = _difference(a[i], b[i])
+        total += step * step
+    return total
 
 
 @helper
@@ -32,13 +33,14 @@ def _difference(a: float, b: float) -> float:
     return a - b
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _sort(X: Array, point: Array, m: int, rows: Array, distances: Array) -> int:
     """Sort the first `m` of ``rows[0]`` by distance, and return which half of the pair has them.
 
     Short runs are sorted by counting smaller values, which needs no branch, and then merged.
     """
-    _measure(X, point, rows[0, :m], distances[0])
+    for c in range(m):
+        distances[0, c] = _distance(X[rows[0, c]], point)
     for start in range(0, m, _RUN):
         run = distances[0, start : min(start + _RUN, m)]
         places = rows[1, start:]
@@ -67,13 +69,20 @@ def _sort(X: Array, point: Array, m: int, rows: Array, distances: Array) -> int:
 
 
 @helper
+def _count(bounds: Array, limit: int) -> int:
+    # In 32 bits, so that twice as many fit in a vector.
+    count, narrow = np.int32(0), np.int32(limit)
+    for i in range(len(bounds)):
+        count = np.int32(count + (bounds[i] <= narrow))
+    return int(count)
+
+
+@helper
 def _threshold(bounds: Array, depth: int, guess: int) -> int:
     """Return a value that at least `depth` of `bounds` do not pass, and not many more."""
     low, high, step = -1, _INFINITY_BITS, 1 << 20
     while high - low > 1:
-        count, limit = np.int32(0), np.int32(guess)
-        for i in range(len(bounds)):
-            count = np.int32(count + (bounds[i] <= limit))
+        count = _count(bounds, guess)
         if count < depth:
             low = guess
             guess = min(low + step, (low + high) // 2)
@@ -84,6 +93,46 @@ def _threshold(bounds: Array, depth: int, guess: int) -> int:
             return guess
         step *= 2
     return high
+
+
+@kernel
+def fill_screen(
+    X: Array, points: Array, origin: Array, from_rows: Array, from_points: Array
+) -> float:
+    """Write two float32 matrices whose product bounds the distances below, and return its unit.
+
+    The product is ‖p‖² − 2p·x + ‖x‖², with the norms shrunk by more than it can be rounded.
+    """
+    n, d = X.shape
+    norms = np.empty(n + len(points))
+    unit = 1e-290
+    for r in range(len(norms)):
+        norms[r] = _distance(X[r] if r < n else points[r - n], origin)
+        if not norms[r] < np.inf:
+            return np.inf
+        unit = max(unit, norms[r])
+    root, shrink = unit**-0.5, (1 - (d + 8) * 2.0**-23) / unit
+    for r in range(len(norms)):
+        row, out = (X[r], from_rows[r]) if r < n else (points[r - n], from_points[r - n])
+        scale = -2 * root if r < n else root
+        for i in range(d):
+            out[i] = scale * (row[i] - origin[i])
+        norm = shrink * norms[r] - 1e-30  # for products that underflow
+        out[d], out[d + 1] = (1.0, norm) if r < n else (norm, 1.0)
+    return unit
+
+
+@helper
+def _gather(bounds: Array, limit: int, rows: Array) -> int:
+    """Write the positions of the `bounds` that do not pass `limit`, and return their number."""
+    m = 0
+    for start in range(0, len(bounds), _RUN):
+        run = bounds[start : start + _RUN]
+        if _count(run, limit):
+            for i in range(len(run)):
+                rows[np.uint64(m)] = start + i
+                m += run[i] <= limit
+    return m
 
 
 @kernel
@@ -101,14 +150,10 @@ def rank_screened(
     as_bits = as_float.view(np.int32)
     guess = _INFINITY_BITS // 2
     for q in range(len(points)):
-        row, found = bounds[q], rows[0]
+        row = bounds[q]
         limit = guess = _threshold(row, depth, guess)
         while True:
-            m = 0
-            for i in range(n):
-                found[np.uint64(m)] = i
-                m += row[i] <= limit
-            side = _sort(X, points[q], m, rows, measured)
+            side = _sort(X, points[q], _gather(row, limit, rows[0]), rows, measured)
             as_float[0] = measured[side, depth - 1] / unit
             if as_bits[0] < limit:  # no row that was left out can be nearer
                 break
@@ -117,17 +162,18 @@ def rank_screened(
             nearest[q, c], distances[q, c] = rows[side, c], measured[side, c]
 
 
-@kernel
+@kernel(_nrt=False)
 def rank_found(X: Array, points: Array, nearest: Array, distances: Array) -> None:
-    """Measure the rows in `nearest`, which come in order of position, and sort them in place."""
-    depth = nearest.shape[1]
-    rows, measured = np.empty((2, depth), np.int64), np.empty((2, depth))
+    """Measure the rows in `nearest`, which are in order but for ties, and finish sorting them."""
     for q in range(len(points)):
-        for c in range(depth):
-            rows[0, c] = nearest[q, c]
-        side = _sort(X, points[q], depth, rows, measured)
-        for c in range(depth):
-            nearest[q, c], distances[q, c] = rows[side, c], measured[side, c]
+        rows, measured = nearest[q], distances[q]
+        for c in range(len(rows)):
+            row, place = rows[c], c
+            value = _distance(X[row], points[q])
+            while place and (measured[place - 1], rows[place - 1]) > (value, row):
+                rows[place], measured[place] = rows[place - 1], measured[place - 1]
+                place -= 1
+            rows[place], measured[place] = row, value
 
 
 @kernel

@@ -163,7 +163,7 @@ class LeastSquares(_LinearModel):
     penalize_intercept : bool, default False
     """
 
-    features: Features = Gaussian()  # noqa: RUF009 (it is frozen)
+    features: Features = Gaussian()
     alpha: NonNegative = 0.0
     fit_intercept: bool = field(default=True, kw_only=True)
     penalize_intercept: bool = field(default=False, kw_only=True)
@@ -182,7 +182,9 @@ class LeastSquares(_LinearModel):
         return batch.memo(f"features {id(self.features)}", _transform_all, *sources)
 
 
-def _transform_all(features: Features, X: Array, shared: Array, own: Array) -> tuple[Array, Array, Array]:
+def _transform_all(
+    features: Features, X: Array, shared: Array, own: Array
+) -> tuple[Array, Array, Array]:
     fitted = transform(features, X)
 
     def at(points: Array) -> Array:

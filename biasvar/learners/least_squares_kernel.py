@@ -7,6 +7,8 @@ first compilation short.
 
 import math
 
+from numpy import int64, uint64
+
 from biasvar.arrays import Array
 from biasvar.jit import kernel
 from biasvar.learners.prediction import expand
@@ -19,10 +21,12 @@ SHORTEST = 1e-140
 # Points are taken this many at a time, so that their monomials stay in the cache.
 TILE = 128
 
-helper = kernel(no_cpython_wrapper=True, forceinline=True)
+# Code that allocates nothing needs no reference counts, which cost more than its short loops.
+in_place = kernel(_nrt=False)
+helper = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
-@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, forceinline=True)
+@kernel(fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 def dot(a: Array, b: Array) -> float:
     """Return the inner product, summed in an order that depends on the length alone."""
     total = 0.0
@@ -40,24 +44,23 @@ def subtract(a: Array, multiple: float, b: Array) -> None:
 
 @helper
 def _fill_monomials(
-    points: Array, centre: Array, factors: Array, out: Array, start: int, p: int
+    points: Array, start: int, centre: Array, factors: Array, out: Array, place: int, n: int
 ) -> None:
-    """Write the monomials of `points` to `out`, from column `start`, but for the constant."""
-    n = len(points)
-    for j in range(1, p):
+    """Write all but the constant, for `n` points from `start`, to `out` from column `place`."""
+    for j in range(1, len(factors)):
         parent, i = factors[j, 0], factors[j, 1]
-        row = out[j, start:]
+        # Unsigned indices cannot count from the end, which lets the loops be vectorised.
         if parent == 0:
             origin = centre[i]
             for k in range(n):
-                row[k] = points[k, i] - origin
+                out[j, uint64(place + k)] = points[uint64(start + k), i] - origin
         else:
-            left, right = out[parent, start:], out[1 + i, start:]
             for k in range(n):
-                row[k] = left[k] * right[k]
+                at = uint64(place + k)
+                out[j, at] = out[parent, at] * out[1 + i, at]
 
 
-@kernel
+@in_place
 def locate(X: Array, y: Array, w: Array, centre: Array, reach: Array, level: Array) -> None:
     """Add each trial's mean inputs, their largest deviations and its mean label to zeros."""
     n_trials, n, d = X.shape
@@ -83,7 +86,7 @@ def locate(X: Array, y: Array, w: Array, centre: Array, reach: Array, level: Arr
                     reach[t, i] = away if away > reach[t, i] else reach[t, i]
 
 
-@kernel
+@in_place
 def count_distinct(X: Array, w: Array, seen: Array, counts: Array) -> None:
     """Count each trial's distinct rows, which bound its rank, up to the length of `seen`."""
     n_trials, n, d = X.shape
@@ -104,7 +107,7 @@ def count_distinct(X: Array, w: Array, seen: Array, counts: Array) -> None:
         counts[t] = count
 
 
-@kernel
+@in_place
 def fill_designs(
     X: Array, y: Array, w: Array, centre: Array, level: Array, factors: Array, designs: Array
 ) -> None:
@@ -113,7 +116,8 @@ def fill_designs(
     for t in range(len(X)):
         design = designs[t]
         for start in range(0, n, TILE):
-            _fill_monomials(X[t, start : start + TILE], centre[t], factors, design, start, p)
+            size = TILE if start + TILE < n else n - start
+            _fill_monomials(X[t], start, centre[t], factors, design, start, size)
         weighted = False
         for k in range(n):
             design[0, k] = 1.0
@@ -127,7 +131,7 @@ def fill_designs(
                     design[j, k] *= design[0, k]
 
 
-@kernel
+@in_place
 def noise_floors(designs: Array, centre: Array, floors: Array) -> None:
     """Write how much of each monomial's length may be mere rounding; 0 if it is all zeros."""
     d = centre.shape[1]
@@ -150,7 +154,7 @@ def noise_floors(designs: Array, centre: Array, floors: Array) -> None:
             floors[t, j] = floor
 
 
-@kernel
+@in_place
 def orthogonalise(designs: Array, floors: Array, R: Array, ranks: Array) -> None:
     """Run modified Gram-Schmidt on each design, leaving the multipliers in `R`, (T, p + 1, p).
 
@@ -172,7 +176,7 @@ def orthogonalise(designs: Array, floors: Array, R: Array, ranks: Array) -> None
                 floor[k] = inherited if inherited > floor[k] else floor[k]
 
 
-@kernel
+@in_place
 def back_substitute(R: Array, level: Array, coefficients: Array) -> None:
     """Write the coefficients of the fit on the first monomials, as many as there is room for."""
     n_trials, p = coefficients.shape
@@ -185,7 +189,7 @@ def back_substitute(R: Array, level: Array, coefficients: Array) -> None:
         coefficients[t, 0] += level[t]
 
 
-@kernel
+@in_place
 def move_origin(coefficients: Array, shift: Array, steps: Array) -> None:
     """Turn each trial's polynomial g(u) into g(u + shift). Shapes are (L, T, p) and (T, d)."""
     for fit in range(len(coefficients)):
@@ -195,7 +199,7 @@ def move_origin(coefficients: Array, shift: Array, steps: Array) -> None:
                 coefficients[fit, t, target] += shift[t, i] * coefficients[fit, t, source]
 
 
-@kernel
+@in_place
 def evaluate(
     coefficients: Array, points: Array, centre: Array, factors: Array, ones: Array, out: Array
 ) -> None:
@@ -203,12 +207,14 @@ def evaluate(
 
     `ones` is workspace of shape (p, n), full of ones, with 1 <= n <= K.
     """
-    n = ones.shape[1]
+    n, total = ones.shape[1], points.shape[1]
     for t in range(len(centre)):
         own = points[t if len(points) > 1 else 0]
-        for start in range(0, len(own), n):
+        done = 0
+        while done < total:
             # The last tile overlaps the one before, so that all have one size.
-            start = min(start, len(own) - n)
-            _fill_monomials(own[start : start + n], centre[t], factors, ones, 0, len(factors))
+            start = done if done + n < total else total - n
+            _fill_monomials(own, start, centre[t], factors, ones, int64(0), n)
             for fit in range(len(coefficients)):
                 expand(coefficients[fit, t], ones, out[fit, t, 0, start:])
+            done += n

@@ -37,7 +37,7 @@ class Neighbours:
         if n > (500 + 100 * depth) * 1.6 ** min(dim - 1, 50):
             lengths, found = self._tree.query(points, depth)
             _require_finite(lengths.max())
-            ranking = Ranking(packed(np.sort(found.reshape(shape)), np.int64), np.empty(shape))
+            ranking = Ranking(packed(found.reshape(shape), np.int64), np.empty(shape))
             knn_kernel.rank_found(self.X, points, *ranking)
             return ranking
 
@@ -59,23 +59,12 @@ class Neighbours:
         return cKDTree(self.X, balanced_tree=False, compact_nodes=False)
 
     def _screen(self, points: Array) -> tuple[Array, Array, float]:
-        """Return two matrices whose product bounds the squared distances below, and its unit.
-
-        The product is ‖p‖² − 2p·x + ‖x‖², with the norms shrunk by more than it can be rounded.
-        """
-        dim = self.X.shape[1]
-        origin = self.X[:: max(len(self.X) // 16, 1)].mean(axis=0)
-        rows, points = self.X - origin, points - origin
-        row_norms, point_norms = (np.einsum("ij,ij->i", a, a) for a in (rows, points))
-        unit = float(np.maximum(row_norms.max(), point_norms.max()))
+        """Return two matrices whose product bounds the squared distances below, and its unit."""
+        n, dim = self.X.shape
+        origin = self.X[:: max(n // 16, 1)].mean(axis=0)
+        from_points, from_rows = (np.empty((m, dim + 2), np.float32) for m in (len(points), n))
+        unit = knn_kernel.fill_screen(self.X, points, origin, from_rows, from_points)
         _require_finite(8 * unit)
-        unit = max(unit, 1e-290)
-        shrink = (1 - (dim + 8) * 2.0**-23) / unit
-        from_points, from_rows = (np.ones((len(a), dim + 2), np.float32) for a in (points, rows))
-        np.multiply(points, unit**-0.5, out=from_points[:, :dim])
-        np.multiply(rows, -2 * unit**-0.5, out=from_rows[:, :dim])
-        from_points[:, dim] = shrink * point_norms - 1e-30  # for products that underflow
-        from_rows[:, dim + 1] = shrink * row_norms
         return from_points, from_rows, unit
 
 

@@ -30,12 +30,14 @@ def solve(blocks: Iterator[Array], alphas: Array, intercept: str) -> Array:
             for fit, alpha in zip(coefficients, alphas, strict=True):
                 fit[used] = _cholesky(gram[used, used], alpha * penalised[used], gram[p, used])
         else:
-            means = np.zeros(p + 1)
-            if intercept == "free":
-                means = design @ design[0] / (design[0] @ design[0])
-                design -= means[:, None] * design[0]
+            design = design.compress(design[0] > 0, axis=1)
+            unit = design[0] / np.linalg.norm(design[0]) * (intercept == "free")
+            means = design @ unit / np.linalg.norm(design[0])
+            design -= means[:, None] * design[0]
             features = design[first:p]
             gram = features.T @ features
+            # Centring left a null vector. The labels have no part along it, so it can be filled.
+            gram += np.outer(gram.diagonal().mean() * unit, unit)
             for fit, alpha in zip(coefficients, alphas, strict=True):
                 fit[first:] = features @ _cholesky(gram, alpha, design[p])
                 fit[0] += means[p] - means[1:p] @ fit[1:]

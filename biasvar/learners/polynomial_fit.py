@@ -5,6 +5,7 @@ Other features are inputs of degree 1. A fit is held as coefficients of the mono
 its own data and the learner, so batches and paths change no bit.
 """
 
+import functools
 import itertools
 import math
 import warnings
@@ -28,6 +29,11 @@ _CUT_OFF = (
     "some least-squares features depend on the others to within rounding, so the minimum-norm "
     "fit was used. Unless they are truly dependent, that understates the variance: use fewer "
     "features or a larger alpha."
+)
+_CANCELLED = (
+    "some polynomial fits have terms over 1e13 times the size of the labels, so rounding has "
+    "spoilt them. Their variance is vast, but its figure is unreliable: lower the degree, or "
+    "centre and scale the inputs and use a larger alpha."
 )
 
 
@@ -210,14 +216,29 @@ class PolynomialFitter:
         maps[:, first_row:, first_column:] = factors / lengths
         return maps
 
+    @functools.cached_property
+    def _label_size(self) -> Array:
+        level = self.level[:, None] * (self.intercept == "free")
+        return np.where(self.weights > 0, abs(self.y - level), 0).max(axis=1)
+
+    def _warn_of_cancellation(self, fits: Fits, degree: int, reach: Array) -> None:
+        """Warn if, on the training rows, the terms are so large that their sum is mere noise."""
+        sizes = abs(fits.coefficients)
+        sizes[:, :, 0] = 0
+        total = _evaluate(Fits(sizes, np.zeros_like(reach)), degree, reach[:, None])
+        if (total[:, :, 0, 0] > 1e13 * self._label_size).any():
+            warnings.warn(_CANCELLED, RuntimeWarning, stacklevel=1)
+
     def _predict(self, fits: Fits, degree: int, shared: Array, own: Array) -> Iterator[Prediction]:
         at_own = _evaluate(fits, degree, own)
         origin, distant = np.zeros((1, self.dim)), np.empty(0, int)
-        if degree > 1 and len(shared):
-            origin = shared.mean(axis=0, keepdims=True)
+        if degree > 1:
             reach = self.reach + abs(self.mean - fits.centre)
-            near = reach * (_PREDICTION_GROWTH ** (1 / degree) - 1) / 2
-            distant = np.flatnonzero((abs(origin - fits.centre) > near).any(axis=1))
+            self._warn_of_cancellation(fits, degree, reach)
+            if len(shared):
+                origin = shared.mean(axis=0, keepdims=True)
+                near = reach * (_PREDICTION_GROWTH ** (1 / degree) - 1) / 2
+                distant = np.flatnonzero((abs(origin - fits.centre) > near).any(axis=1))
         ones = np.ones((1, len(shared)))
         basis = _fill(shared[None], ones, ones, origin, np.zeros(1), degree)[0, :-1]
         moved = fits.coefficients.copy()

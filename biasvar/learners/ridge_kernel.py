@@ -14,14 +14,15 @@ from biasvar.learners.least_squares_kernel import dot, helper, subtract
 from biasvar.learners.prediction import expand
 
 
-@kernel(no_cpython_wrapper=True)
-def _pivoted_qr(columns: Array, floor: Array, most: int) -> tuple[int, float]:
+@kernel(_nrt=False, no_cpython_wrapper=True)
+def _pivoted_qr(columns: Array, floor: Array, most: int, done: Array) -> tuple[int, float]:
     """Overwrite the first ``len(floor)`` columns with R, and any others with Q' times them.
 
     Householder's method with row and column pivoting; the columns keep their places. Return the
-    rank, at most `most`, and the largest floor that cut it short.
+    rank, at most `most`, and the largest floor that cut it short. `done` is workspace.
     """
-    done = np.zeros(len(columns))
+    for k in range(len(columns)):
+        done[k] = 0
     lost = 0.0
     for step in range(most):
         pivot, length = -1, 0.0
@@ -65,10 +66,10 @@ def lower_factors(matrices: Array) -> None:
     """Overwrite each matrix A with L, where A = LQ' and Q is orthogonal."""
     _, rows, columns = matrices.shape
     for t in range(len(matrices)):
-        _pivoted_qr(matrices[t], np.zeros(rows), min(rows, columns))
+        _pivoted_qr(matrices[t], np.zeros(rows), min(rows, columns), np.zeros(rows))
 
 
-@kernel(no_cpython_wrapper=True)
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _solve_shifted(gram: Array, alphas: Array, work: Array) -> None:
     """Solve (H + alpha I) x = z for every alpha at once, into ``work[r]``, shape (r, L).
 
@@ -81,13 +82,14 @@ def _solve_shifted(gram: Array, alphas: Array, work: Array) -> None:
             shift = 1.0 if i == j else 0.0
             for a in range(n):
                 entry[a] = start + shift * alphas[a]
-            for k in range(0, j - 1, 2):
-                left, right = work[i, k], work[j, k]
-                next_left, next_right = work[i, k + 1], work[j, k + 1]
+            left, right = work[i], work[j]
+            for k in range(j % 4):
+                _subtract_product(entry, left[k], right[k])
+            for k in range(j % 4, j, 4):
                 for a in range(n):
-                    entry[a] -= left[a] * right[a] + next_left[a] * next_right[a]
-            if j % 2:
-                _subtract_product(entry, work[i, j - 1], work[j, j - 1])
+                    entry[a] -= (left[k, a] * right[k, a] + left[k + 1, a] * right[k + 1, a]) + (
+                        left[k + 2, a] * right[k + 2, a] + left[k + 3, a] * right[k + 3, a]
+                    )
             # The diagonal is kept inverted, since dividing is slow.
             diagonal = work[j, j]
             if i == j:
@@ -128,7 +130,7 @@ def solve_ridge(
     p, first, largest = coefficients.shape[2], int(free), 0
     for t in range(len(designs)):
         largest = max(largest, most[t])
-    means, dual = np.zeros(p + 1), np.zeros(largest)
+    means, done, dual = np.zeros(p + 1), np.zeros(p + 1), np.zeros(largest)
     gram, work = np.zeros((largest + 1, largest)), np.zeros((largest + 1, largest, len(alphas)))
     R = np.zeros((largest, p - first))
     for t in range(len(designs)):
@@ -138,7 +140,7 @@ def solve_ridge(
             for k in range(1, p + 1):
                 means[k] = dot(design[0], design[k]) / total
                 subtract(design[k], means[k], design[0])
-        r, lost[t] = _pivoted_qr(design[first:], floors[t, first:p], most[t])
+        r, lost[t] = _pivoted_qr(design[first:], floors[t, first:p], most[t], done)
         for i in range(r):
             for k in range(first, p):
                 R[i, k - first] = design[k, i]
