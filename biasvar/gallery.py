@@ -59,8 +59,8 @@ class Page:
         if name in self.results:
             raise InputError("each study of an experiment needs its own.", "name")
         out = self.directory / name if self.results else self.directory
-        ours = {"seed": self.seed, "n_jobs": self.n_jobs, "out": out, "overwrite": self.overwrite}
-        result = simulate(problem, learners, n_trials=self.trials(n_trials), **options | ours)
+        options.update(seed=self.seed, n_jobs=self.n_jobs, out=out, overwrite=self.overwrite)
+        result = simulate(problem, learners, n_trials=self.trials(n_trials), **options)
         return self.add(result, name)
 
     def add(self, result: "Result", name: str = "") -> "Result":

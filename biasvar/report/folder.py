@@ -32,13 +32,9 @@ class Folder:
 
     def clear(self) -> None:
         """Delete the earlier report's files, except those that have been edited since."""
-        files = self.earlier.get("files")
-        for file in self.path.iterdir() if isinstance(files, dict) else ():
-            if (
-                file.name in files
-                and file.is_file()
-                and files[file.name] == digest(file.read_bytes())
-            ):
+        files = self.earlier.get("files", {})
+        for file in self.path.iterdir():
+            if file.name in files and files[file.name] == digest(file.read_bytes()):
                 file.unlink()
 
     def put(self, name: str, content: str | bytes) -> None:
