@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import numbers
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np

@@ -1,0 +1,134 @@
+"""Study files: the arguments of `simulate`, written as TOML. They are data, and run no code."""
+
+import os
+import re
+import tomllib
+from dataclasses import KW_ONLY
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import SkipValidation
+
+from biasvar.errors import InputError
+from biasvar.spec import arguments, parameters_of, spec
+from biasvar.study_learners import feature_kinds, learner_kinds, read_learner
+from biasvar.study_problem import read_problem
+from biasvar.study_values import UnknownKeyError, as_range, as_table, below, require_known
+
+if TYPE_CHECKING:
+    from biasvar.results import Result
+
+__all__ = ["Study", "feature_kinds", "learner_kinds", "read_study"]
+
+_REQUIRED = {
+    "problem": '[problem] with, say, f = "sin(pi*x)"',
+    "learners": '[learners.NAME] with, say, kind = "tree"',
+    "n_train": "the size of a training set at the top, as in n_train = 100",
+}
+
+
+@spec
+class Study:
+    """A problem, its learners and the options of `simulate`, which checks them when it runs.
+
+    Parameters
+    ----------
+    problem : Sampler or Dataset
+    learners : dict
+        Learners and sweeps, by name.
+    title, n_train, n_trials, seed, loss, x_test, n_test, design, n_jobs, rtol, on_error
+        As for `simulate`.
+    """
+
+    problem: Any
+    learners: dict[str, Any]
+    _: KW_ONLY
+    n_train: SkipValidation[int | list[int]]
+    title: str = ""
+    n_trials: SkipValidation[int] = 1000
+    seed: SkipValidation[int] = 0
+    loss: str | None = None
+    x_test: Any = None
+    n_test: SkipValidation[int] = 1024
+    design: Any = "random"
+    n_jobs: SkipValidation[int | None] = None
+    rtol: SkipValidation[float | None] = None
+    on_error: str = "raise"
+
+    def run(self, **overrides: Any) -> "Result":
+        """Simulate the study; `overrides` are arguments of `simulate`, such as `out`."""
+        from biasvar.simulation import simulate
+
+        return simulate(**dict(arguments(self)) | overrides)
+
+
+def read_study(path: str | os.PathLike[str]) -> Study:
+    """Return the study in a TOML file. Its title is the file's name unless it gives one.
+
+    Raises
+    ------
+    InputError
+        For any mistake, with the dotted key at fault, or the line of a syntax error.
+    """
+    path = Path(path)
+    try:
+        return _study(_load(path), path)
+    except InputError as error:
+        raise _with_advice(error) from None
+    except RecursionError:
+        raise InputError(f"{path} nests its tables or lists too deeply.") from None
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().split("\n")[-1]
+        raise InputError(f"{path} is not valid TOML: {error}: {line.strip()[:200]!r}") from None
+
+
+def _study(table: dict[str, Any], path: Path) -> Study:
+    table.pop("gallery", None)  # `biasvar reproduce` reads it
+    require_known(table, parameters_of(Study), "a study")
+    # What is there is read before what is missing is named: it may only be in the wrong place.
+    if "learners" in table:
+        with below("learners"):
+            table["learners"] = _learners(table["learners"])
+    if "problem" in table:
+        with below("problem"):
+            table["problem"] = read_problem(table["problem"], path.parent)
+    if isinstance(table.get("n_train"), dict):
+        with below("n_train"):
+            table["n_train"] = as_range(table["n_train"])
+    for key, example in _REQUIRED.items():
+        if table.get(key, {}) == {}:
+            raise InputError(f"is missing. Add {example}.", key)
+    return Study(**{"title": path.stem} | table)
+
+
+def _learners(given: Any) -> dict[str, Any]:
+    learners = as_table(given, "[learners.NAME]")
+    if isinstance(learners.get("kind"), str):
+        raise InputError("each learner needs a name: write [learners.NAME].")
+    for name, table in learners.items():
+        with below(name):
+            learners[name] = read_learner(table)
+    return learners
+
+
+def _with_advice(error: InputError) -> InputError:
+    """Explain the two mistakes that come of TOML's own rules."""
+    option = error.key.rpartition(".")[2]
+    if isinstance(error, UnknownKeyError) and option in parameters_of(Study):
+        reason = "is an option of the whole study. Move it above the first [table]."
+        return InputError(reason, error.key)
+    if re.search(r"'(none|null|)'( instead)?\.$", error.reason) and "learners." in error.key:
+        return InputError(f'{error.reason} For no value, write "None".', error.key)
+    return error

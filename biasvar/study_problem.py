@@ -1,0 +1,144 @@
+"""The [problem] table of a study file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biasvar.errors import InputError, suggest
+from biasvar.learners.sweeps import Sweep
+from biasvar.problems import (
+    NAMED,
+    ClassConditionalProblem,
+    ClassificationProblem,
+    CountProblem,
+    Dataset,
+    Problem,
+    Sampler,
+)
+from biasvar.problems.table import Table, read_table
+from biasvar.reference_problem import ReferenceProblem
+from biasvar.study_learners import read_learner
+from biasvar.study_values import as_table, as_text, below, keywords_of, renamed, require_known
+
+_BY_FIRST_KEY = {
+    "f": Problem,
+    "p": ClassificationProblem,
+    "distributions": ClassConditionalProblem,
+    "rate": CountProblem,
+}
+_FORMS = (*_BY_FIRST_KEY, "name", "csv")
+_MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet", "multinomial")
+# The study file's key for each argument that the file does not give directly.
+_DATA_KEYS = {"X": "csv", "y": "target", "X_test": "test_csv", "y_test": "test_csv"}
+
+
+def read_problem(given: Any, folder: Path) -> Sampler | Dataset:
+    """Return the problem that a table describes; its files are relative to `folder`."""
+    table = as_table(given, '{ f = "sin(pi*x)" }')
+    forms = [key for key in _FORMS if key in table]
+    if len(forms) != 1:
+        if not forms:
+            makers = [*_BY_FIRST_KEY.values(), Table, Dataset]
+            known = {key for make in makers for key in keywords_of(make)} - {"path", *_DATA_KEYS}
+            require_known(table, [*_FORMS, *sorted(known - {*_FORMS})], "a problem")
+        found = f"has {' and '.join(forms)}" if forms else "has none"
+        raise InputError(f"needs exactly one of the keys {', '.join(_FORMS)}, and {found}.")
+    if forms == ["csv"]:
+        return _read_data(table, folder)
+    if forms == ["name"]:
+        name = as_text(table.pop("name"), "name")
+        if name not in NAMED:
+            raise InputError(f"there is no problem {name!r}. {suggest(name, NAMED)}", "name")
+        make = NAMED[name]
+    else:
+        make = _BY_FIRST_KEY[forms[0]]
+    require_known(table, keywords_of(make), make.__name__)
+    for key in [key for key in table if key in ("inputs", "noise", "distributions")]:
+        with below(key):
+            table[key] = _with_distributions(table[key])
+    return make(**table)
+
+
+def _read_data(table: dict[str, Any], folder: Path) -> Sampler | Dataset:
+    reading = [key for key in keywords_of(Table) if key != "path"]
+    splitting = [key for key in keywords_of(Dataset) if key not in _DATA_KEYS]
+    fitting = [key for key in keywords_of(ReferenceProblem) if key not in ("dataset", "model")]
+    known = ["csv", "test_csv", "reference", *reading, *splitting]
+    require_known(table, known + fitting * ("reference" in table), "a CSV problem")
+    if "target" not in table:
+        raise InputError("is missing. Name the column to predict.", "target")
+
+    def pick(keys: list[str]) -> dict[str, Any]:
+        return {key: table[key] for key in keys if key in table}
+
+    def read(key: str) -> tuple[Any, Any]:
+        with renamed({"path": key}):
+            return read_table(folder / as_text(table[key], key), **pick(reading))
+
+    X, y = read("csv")
+    X_test, y_test = read("test_csv") if "test_csv" in table else (None, None)
+    with renamed(_DATA_KEYS):
+        dataset = Dataset(X, y, X_test=X_test, y_test=y_test, **pick(splitting))
+    if "reference" not in table:
+        return dataset
+    with below("reference"):
+        model = read_learner(table["reference"])
+        if isinstance(model, Sweep):
+            raise InputError("the reference is one model, so it cannot be swept.", "sweep")
+    with renamed({"model": "reference", "dataset": "csv"}):
+        return ReferenceProblem(dataset, model, **pick(fitting))
+
+
+def _with_distributions(value: Any) -> Any:
+    """Return `value` with each table in it made a frozen scipy distribution."""
+    if isinstance(value, dict):
+        return _distribution(dict(value))
+    if not isinstance(value, list):
+        return value
+    items = []
+    for position, item in enumerate(value):
+        with below(position):
+            items.append(_with_distributions(item))
+    return items
+
+
+def _distribution(table: dict[str, Any]) -> Any:
+    from scipy import stats
+
+    if "distribution" not in table:
+        raise InputError('is missing. Write, say, { distribution = "t", df = 5 }.', "distribution")
+    name = as_text(table.pop("distribution"), "distribution")
+    families = {
+        key: family
+        for key, family in vars(stats).items()
+        if isinstance(family, stats.rv_continuous | stats.rv_discrete) or key in _MULTIVARIATE
+    }
+    if name not in families:
+        reason = f"scipy.stats has no distribution {name!r}. {suggest(name, families)}"
+        raise InputError(reason, "distribution")
+    family = families[name]
+    if name in _MULTIVARIATE:
+        known = [key for key in keywords_of(family) if key != "seed"]
+    else:
+        shapes = (family.shapes or "").replace(",", " ").split()
+        known = [*shapes, "loc", *["scale"] * isinstance(family, stats.rv_continuous)]
+        for shape in shapes:
+            table.setdefault(shape, None)
+    require_known(table, known, name)
+    for key, value in table.items():
+        if not _is_numeric(value):
+            raise InputError(f"{name} needs a number here, or a list of numbers.", key)
+    try:
+        frozen = family(**table)
+        if name not in _MULTIVARIATE and np.isnan(frozen.support()).any():
+            raise ValueError("one of them is out of its range")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"scipy.stats.{name} refuses these parameters: {error}") from None
+    return frozen
+
+
+def _is_numeric(value: Any) -> bool:
+    return (
+        all(map(_is_numeric, value)) if isinstance(value, list) else isinstance(value, int | float)
+    )
