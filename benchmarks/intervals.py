@@ -1,0 +1,149 @@
+"""Measure how often the 95% intervals cover the truth, and how often a right study's checks fail.
+
+Run as ``python benchmarks/intervals.py [--seeds 1000] [NAME ...]``. Prints Markdown tables.
+"""
+
+import argparse
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+import biasvar as bv
+
+P = bv.problems
+
+
+@dataclass
+class Case:
+    """A study, and each learner's true terms; None where only a much longer run can give them."""
+
+    problem: Any
+    learners: dict[str, Any]
+    options: dict[str, Any]
+    truth: dict[str, dict[str, float]] | None = None
+    terms: list[str] = field(default_factory=list)
+
+
+def exact(bias2: float, variance: float, noise: float = 0.0) -> dict[str, float]:
+    return {"error": bias2 + variance + noise, "bias2": bias2, "variance": variance}
+
+
+def least_squares(n: int, d: int) -> dict[str, float]:
+    return exact(0.0, (1 + 1 / n) * (n - 2) / (n - d - 2) - 1, 1.0)
+
+
+TWO_POINT = {"constant": bv.Polynomial(0), "line": bv.Polynomial(1)}
+SINE = {"constant": exact(0.5, 0.25), "line": exact(0.206717, 1.676282)}
+TREES = {"tree": bv.Tree(), "bagged": bv.Bagging(bv.Tree(), 5)}
+SMOOTH = {"k-NN": bv.KNN(7), "bagged": bv.Bagging(bv.Tree(min_samples_leaf=5), 5)}
+SMALL = {"n_train": 50, "n_trials": 200}
+
+CASES = {
+    "sine, 1-D": Case(P.sine(), TWO_POINT, {"n_train": 2}, SINE),
+    "sine, 1-D, rtol 0.05": Case(
+        P.sine(), TWO_POINT, {"n_train": 2, "n_trials": 10**5, "rtol": 0.05}, SINE
+    ),
+    "sine, 1-D, 100 trials": Case(P.sine(), TWO_POINT, {"n_train": 2, "n_trials": 100}, SINE),
+    "parabola, 1-D": Case(
+        P.parabola(), {"line": bv.Polynomial(1)}, {"n_train": 2}, {"line": exact(1 / 5, 1 / 3)}
+    ),
+    "noise 1 + x, 1-D": Case(
+        bv.Problem("x", noise="1 + x"),
+        {"constant": bv.Polynomial(0)},
+        {"n_train": 10},
+        {"constant": exact(1 / 3, 1 / 6, 4 / 3)},
+    ),
+    "bias of two standard errors, one point": Case(
+        bv.Problem("0.02*x", noise=1.0),
+        {"constant": bv.Polynomial(0)},
+        {"n_train": 10, "x_test": [1.0]},
+        {"constant": exact(0.02**2, (1 + 0.02**2 / 3) / 10, 1.0)},
+    ),
+    "linear, 10-D": Case(
+        P.linear_gaussian(dim=10, noise=1.0),
+        {"linear": bv.Linear()},
+        SMALL,
+        {"linear": least_squares(50, 10)},
+    ),
+    "Friedman #1, 10-D": Case(
+        P.friedman1(),
+        {"constant": bv.Polynomial(0)},
+        SMALL,
+        {"constant": exact(23.8265, 24.8265 / 50, 1.0)},
+    ),
+    "Friedman #1 trees, 10-D": Case(
+        P.friedman1(), TREES, SMALL, terms=["ambiguity", "correlation", "variance_limit"]
+    ),
+    "two bumps, 1-D": Case(P.two_bumps(), TREES, SMALL, terms=["ambiguity"]),
+    "0-1, 2-D": Case(
+        P.wavy_boundary(), TREES, SMALL, terms=["bias", "variance", "diversity_effect"]
+    ),
+    "0-1, twonorm, 20-D": Case(P.twonorm(), TREES, SMALL, terms=["bias", "variance"]),
+    "Brier, 2-D": Case(P.wavy_boundary(), SMOOTH, SMALL | {"loss": "brier"}, terms=["diversity"]),
+    "log, 2-D": Case(P.wavy_boundary(), SMOOTH, SMALL | {"loss": "log"}, terms=["average_bias"]),
+    "Poisson, 1-D": Case(bv.CountProblem("6 + 3*sin(pi*x)"), SMOOTH, SMALL),
+}
+
+
+def long_run(case: Case) -> dict[str, dict[str, float]]:
+    """Return the terms from 100 times the trials and 256 times the test points, in four runs."""
+    options = case.options | {"n_trials": 5000, "n_test": 65536}
+    runs = [bv.simulate(case.problem, case.learners, seed=10**6 + i, **options) for i in range(4)]
+    terms = ["error", *runs[0].terms[:2], *case.terms]
+    means = pd.concat(run.summary for run in runs).groupby("learner")[terms].mean()
+    return {name: means.loc[name].dropna().to_dict() for name in case.learners}
+
+
+def one_seed(case: Case, truth: dict[str, dict[str, float]], seed: int) -> list[dict[str, Any]]:
+    result = bv.simulate(case.problem, case.learners, seed=seed, n_jobs=1, **case.options)
+    rows = {row["learner"]: row for row in result.summary.to_dict("records")}
+    if len(rows) == 2:
+        a, b = rows
+        rows[f"{a} − {b}"] = result.compare(a, b).iloc[0]
+        truth = truth | {f"{a} − {b}": {t: truth[a][t] - truth[b][t] for t in list(truth[a])[:3]}}
+    alarm = (result.check()["status"] == "fails").any()
+    return [
+        {
+            "learner": name,
+            "term": term,
+            "miss": rows[name][term] - value,
+            "se": rows[name][f"{term}_se"],
+            "covers": rows[name][f"{term}_low"] <= value <= rows[name][f"{term}_high"],
+            "heavy": rows[name]["heavy_tail"],
+            "alarm": alarm,
+        }
+        for name, terms in truth.items()
+        for term, value in terms.items()
+    ]
+
+
+def measure(name: str, n_seeds: int) -> None:
+    case = CASES[name]
+    truth = case.truth or long_run(case)
+    seeds = joblib.Parallel(-1)(joblib.delayed(one_seed)(case, truth, s) for s in range(n_seeds))
+    table = pd.DataFrame([line for lines in seeds for line in lines])
+    alarms = sum(lines[0]["alarm"] for lines in seeds)
+    for learner, lines in table.groupby("learner", sort=False):
+        cells = [
+            f"{term} {100 * t.covers.mean():.1f} ({np.sqrt((t.se**2).mean() / (t.miss**2).mean()):.2f})"
+            for term, t in lines.groupby("term", sort=False)
+        ]
+        main = " | ".join(cell.partition(" ")[2] for cell in cells[:3])
+        flagged = f"{100 * lines.heavy.mean():.1f}"
+        print(f"| {name} | {learner} | {main} | {', '.join(cells[3:])} | {flagged} | {alarms} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="parts of the cases' names")
+    parser.add_argument("--seeds", type=int, default=1000)
+    arguments = parser.parse_args()
+    print(f"Coverage in % of {arguments.seeds} seeds (reported / real standard error)\n")
+    print("| Study | Learner | error | bias | variance | Other terms | Heavy % | False alarms |")
+    print("|---" * 8 + "|")
+    for name in CASES:
+        if not arguments.names or any(part in name for part in arguments.names):
+            measure(name, arguments.seeds)
