@@ -3,6 +3,7 @@
 import numpy as np
 
 from biasvar.arrays import Array, packed
+from biasvar.jit import kernel
 from biasvar.learners.batch import Batch
 
 
@@ -20,11 +21,53 @@ def tied_inputs(batch: Batch) -> Array:
 
 
 def _sort_inputs(X: Array) -> tuple[Array, Array]:
-    columns = packed(X.transpose(0, 2, 1))
-    values = np.sort(columns)
-    tied = (values[..., 1:] == values[..., :-1]).any(axis=-1)
-    # The default sort is several times as fast, but how it orders equal values depends on the CPU.
-    order = np.empty(columns.shape, np.int32)
-    order[~tied] = np.argsort(columns[~tied])
-    order[tied] = np.argsort(columns[tied], kind="stable")
+    """Sort keys whose last bits are the row's number: numpy's stable argsort is far slower."""
+    X = packed(X)
+    n_trials, n, d = X.shape
+    row_bits = (1 << n.bit_length()) - 1
+    keys = np.empty((n_trials, d, n), np.int64)
+    lost = np.zeros((n_trials, d), np.int64)
+    _make_keys(X.view(np.int64), row_bits, keys, lost)
+    keys.sort()
+    order = np.empty(keys.shape, np.int32)
+    tied, unsorted = np.empty((2, n_trials, d), bool)
+    _read_keys(X, keys, lost, row_bits, order, tied, unsorted)
+    # Values that differ only in those last bits may be out of order.
+    for t, j in zip(*unsorted.nonzero(), strict=True):
+        order[t, j] = order[t, j, np.argsort(X[t, order[t, j], j], kind="stable")]
+        values = X[t, order[t, j], j]
+        tied[t, j] = (values[1:] == values[:-1]).any()
     return order, tied
+
+
+@kernel
+def _make_keys(bits: Array, row_bits: int, keys: Array, lost: Array) -> None:
+    n_trials, n, d = bits.shape
+    for t in range(n_trials):
+        for i in range(n):
+            for j in range(d):
+                # A float is a sign and a magnitude that sorts as an integer does.
+                magnitude = bits[t, i, j] & 0x7FFF_FFFF_FFFF_FFFF
+                keys[t, j, i] = (-magnitude if bits[t, i, j] < 0 else magnitude) & ~row_bits | i
+                lost[t, j] |= magnitude & row_bits
+
+
+@kernel
+def _read_keys(
+    X: Array, keys: Array, lost: Array, row_bits: int, order: Array, tied: Array, unsorted: Array
+) -> None:
+    n_trials, d, n = keys.shape
+    for t in range(n_trials):
+        for j in range(d):
+            for i in range(n):
+                order[t, j, i] = keys[t, j, i] & row_bits
+            equal = falling = False
+            for i in range(n - 1):
+                if 0 <= keys[t, j, i] ^ keys[t, j, i + 1] <= row_bits:
+                    if not lost[t, j]:  # as with whole numbers: equal keys are equal values
+                        equal = True
+                        break
+                    value, following = X[t, order[t, j, i], j], X[t, order[t, j, i + 1], j]
+                    equal |= value == following
+                    falling |= value > following
+            tied[t, j], unsorted[t, j] = equal, falling

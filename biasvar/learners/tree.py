@@ -10,12 +10,13 @@ from pydantic import PlainValidator
 
 from biasvar.arrays import Array, packed
 from biasvar.errors import InputError
-from biasvar.learners import tree_kernel
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.ordering import row_order, tied_inputs
 from biasvar.learners.prediction import Prediction
+from biasvar.learners.tree_kernel import grow
 from biasvar.learners.tree_layout import NODE
+from biasvar.learners.tree_predict_kernel import predict
 from biasvar.spec import Count, spec
 
 _RULES = {"sqrt": math.sqrt, "log2": math.log2}
@@ -90,7 +91,7 @@ class Tree(Learner):
         points, own = batch.memo("tree_points", _by_input, batch.shared, batch.own)
         for depth in depths:
             out = np.empty((batch.n_trials, batch.n_outputs, batch.n_points))
-            tree_kernel.predict(nodes, values, depth, points, own, out)
+            predict(nodes, values, depth, points, own, out)
             yield Prediction(out)
 
     def _n_features(self, dim: int) -> int:
@@ -106,7 +107,7 @@ class Tree(Learner):
         n_features = min(self._n_features(dim), dim)
         # Keeping every input sorted does not pay if nodes look at few. It pays sooner for members,
         # which share the first sort.
-        if dim <= n_features * (4 if batch.top_level else 16):
+        if dim <= n_features * (4 if batch.top_level else 32):
             order, tied = row_order(batch).view(np.uint32), tied_inputs(batch)
         else:
             order = np.tile(np.arange(n, dtype=np.uint32), (n_trials, 1, 1))
@@ -114,7 +115,7 @@ class Tree(Learner):
         most_nodes = min(2 * n, 2 << min(depth, 32))
         nodes = np.empty((n_trials, most_nodes), NODE)
         values = np.empty((n_trials, most_nodes, batch.n_outputs))
-        tree_kernel.grow(
+        grow(
             packed(batch.X),
             packed(batch.y),
             packed(batch.row_counts(), np.int64),
@@ -132,7 +133,10 @@ class Tree(Learner):
 
 
 def _by_input(shared: Array, own: Array) -> tuple[Array, Array]:
-    """Return the points laid out as `tree_kernel.predict` takes them."""
+    """Return the points laid out as the kernel takes them, so that members need not.
+
+    The columns after the shared points are the kernel's scratch: it fills them before each use.
+    """
     points = np.empty((shared.shape[1], len(shared) + own.shape[1]))
     points[:, : len(shared)] = shared.T
     return points, packed(own.transpose(0, 2, 1))

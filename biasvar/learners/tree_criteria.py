@@ -1,24 +1,34 @@
-"""What a tree's node predicts, and how much each cut of its rows would lower its impurity.
-
-``gains[s, i]`` is for the cut after position i of list s, and NaN where a cut is not allowed.
-"""
+"""What a tree's node predicts, and how much each cut of its rows would lower its impurity."""
 
 from typing import Any
 
 import numpy as np
 
 from biasvar.arrays import Array
-from biasvar.learners.tree_layout import GINI, step
+from biasvar.learners.tree_layout import GINI, SQUARED, Level, Training, step
 
 _FIXED_POINT = 2.0**61
+_RUN = 16  # rows that are passed over at once if the first and the last have equal values
 
 
 @step
-def summarise_squared(y: Array, counts: Array, members: Array, segment: Any, pulls: Array) -> float:
-    """Return the mean of an unweighted node, and prepare its segment for scoring.
+def summarise(data: Training, members: Array, segment: Any, value: Array) -> None:
+    """Write the prediction of the node of `members`, and prepare it and its rows for scoring."""
+    if data.criterion == GINI:
+        _summarise_classes(data.rows, members, segment, value)
+        return
+    if data.criterion == SQUARED:
+        mean = _summarise_squared(data.y, data.counts, members, segment, data.pulls)
+    else:
+        mean = _summarise_weighted(data.rows, members, segment)
+    value[0] = 1 - mean  # the first of two classes; in regression, replaced by the next line
+    value[len(value) - 1] = mean
 
-    A row's pull is its count times its residual, in fixed point, where sums are quick and exact.
-    """
+
+@step
+def _summarise_squared(
+    y: Array, counts: Array, members: Array, segment: Any, pulls: Array
+) -> float:
     anchor = y[members[0]]  # differences from it are free of any offset in y
     size, total, spread = 0, 0.0, 0.0
     for i in range(len(members)):
@@ -42,8 +52,7 @@ def summarise_squared(y: Array, counts: Array, members: Array, segment: Any, pul
 
 
 @step
-def summarise_weighted(rows: Array, members: Array, segment: Any) -> float:
-    """Return the mean of a weighted node, and prepare its rows and segment for scoring."""
+def _summarise_weighted(rows: Array, members: Array, segment: Any) -> float:
     size, heaviest, anchor, low, high = 0, 0.0, 0.0, np.inf, -np.inf
     for i in range(len(members)):
         row = rows[members[i]]
@@ -71,8 +80,7 @@ def summarise_weighted(rows: Array, members: Array, segment: Any) -> float:
 
 
 @step
-def summarise_classes(rows: Array, members: Array, segment: Any, frequencies: Array) -> None:
-    """Write a node's class frequencies, and prepare its rows and segment for scoring."""
+def _summarise_classes(rows: Array, members: Array, segment: Any, frequencies: Array) -> None:
     for k in range(len(frequencies)):
         frequencies[k] = 0.0
     size, weight = 0, 0.0
@@ -98,19 +106,13 @@ def summarise_classes(rows: Array, members: Array, segment: Any, frequencies: Ar
 
 
 @step
-def squared_gains(
-    pulls: Array,
-    counts: Array,
-    lists: Array,
-    segments: Array,
-    inverse: Array,
-    factors: Array,
-    gains: Array,
-) -> None:
+def squared_gains(data: Training, level: Level, inverse: Array, factors: Array) -> None:
     """Score unweighted cuts: (sum of the left's residuals)² (1 / left size + 1 / right size).
 
     ``inverse[k]`` is 1 / k, or NaN if a leaf of k rows is too small. `factors` is scratch.
     """
+    pulls, counts = data.pulls, data.counts
+    segments, lists, _, gains = level
     base = 0
     for segment in segments:
         size = segment.size
@@ -132,20 +134,13 @@ def squared_gains(
 
 
 @step
-def weighted_gains(
-    rows: Array,
-    lists: Array,
-    segments: Array,
-    criterion: int,
-    min_leaf: int,
-    by_class: Array,
-    gains: Array,
-) -> None:
+def weighted_gains(data: Training, level: Level, by_class: Array) -> None:
     """Score cuts, up to a constant for each node, as the sum of a term for each side.
 
     Each side is summed from its own end: taking one from the total would lose the light rows.
     `by_class` is scratch.
     """
+    segments, lists, _, gains = level
     for s in range(len(lists)):
         for segment in segments:
             start, stop = np.int64(segment.start), np.int64(segment.stop)
@@ -157,10 +152,10 @@ def weighted_gains(
                     by_class[k] = 0.0
                 for taken in range(stop - start - 1):
                     i = first + stride * taken
-                    row = rows[lists[s, np.uintp(i)]]
+                    row = data.rows[lists[s, np.uintp(i)]]
                     size += row.count
                     weight += row.share
-                    if criterion == GINI:
+                    if data.criterion == GINI:
                         # Minus the weight of pairs of unlike rows, over the weight. The heaviest
                         # class is kept out of the squares, where it would swamp the others.
                         other = row.share * (row.label != segment.mode)
@@ -171,23 +166,28 @@ def weighted_gains(
                     else:
                         total += row.share * row.residual
                         term = total * (total / weight)
-                    term = term if size >= min_leaf else np.nan
+                    term = term if size >= data.min_leaf else np.nan
                     cut = np.uintp(i - side)
                     gains[s, cut] = gains[s, cut] + term if side else term
 
 
 @step
-def forbid_equal_values(
-    X: Array, lists: Array, segments: Array, features: Array, tied: Array, gains: Array
-) -> None:
-    """Rule out cuts between equal values. ``features[s, g]`` is what list s is sorted by in g."""
-    for s in range(len(lists)):
+def forbid_equal_values(data: Training, level: Level) -> None:
+    """Rule out cuts between equal values."""
+    X, (segments, lists, features, gains) = data.X, level
+    any_tied = False
+    for j in range(len(data.tied)):
+        any_tied |= data.tied[j]
+    for s in range(len(lists) if any_tied else 0):
         for g in range(len(segments)):
-            feature = features[s, g]
-            if tied[feature]:
-                start = np.int64(segments[g].start)
+            feature, last = features[s, g], segments[g].stop - 1
+            if not data.tied[feature]:
+                continue
+            for start in range(segments[g].start, last, _RUN):
+                stop = min(start + _RUN, last)
                 previous = X[lists[s, start], feature]
-                for i in range(start, segments[g].stop - 1):
-                    value = X[lists[s, np.uintp(i + 1)], feature]
+                all_equal = previous == X[lists[s, stop], feature]
+                for i in range(start, stop):
+                    value = previous if all_equal else X[lists[s, np.uintp(i + 1)], feature]
                     gains[s, np.uintp(i)] += np.nan if value == previous else 0.0
                     previous = value

@@ -4,29 +4,21 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.learners.randomness import random_uniform
-from biasvar.learners.tree_layout import step
+from biasvar.learners.tree_layout import Level, Training, step
 
 _SHORT = 12  # insertion sort is quicker up to here
 
 
 @step
-def draw_features(
-    X: Array,
-    order: Array,
-    segments: Array,
-    deck: Array,
-    keys: Array,
-    tied: Array,
-    features: Array,
-    lists: Array,
-) -> None:
-    """Fill `features` and `lists` with a fresh draw of inputs for each segment.
+def draw_features(data: Training, level: Level, order: Array, deck: Array, keys: Array) -> None:
+    """Fill the level's `features` and `lists` with a fresh draw of inputs for each segment.
 
     As in scikit-learn, an input that is constant in the node counts as drawn, but drawing goes on
     until one is not. If `order` has a list for each input, rows are copied from it. Otherwise they
     are sorted here, and inputs found to repeat a value are marked in `tied`. `deck` is any
     permutation of the inputs, and `keys` is scratch.
     """
+    X, tied, (segments, lists, features, _) = data.X, data.tied, level
     d, budget = len(deck), len(lists)
     for g in range(len(segments)):
         start, stop = segments[g].start, segments[g].stop

@@ -7,8 +7,12 @@ Scoring and dividing a whole level are then long loops without branches, however
 Indices are unsigned, since numba tests each signed one for being negative.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.extending import register_jitable
+
+from biasvar.arrays import Array
 
 #: A step of a kernel. It allocates nothing, so its arrays need no reference counts.
 step = register_jitable(
@@ -41,7 +45,8 @@ SEGMENT = np.dtype(
     align=True,
 )
 
-# Each node rescales its rows' weights and residuals, so no scale of y or of the weights matters.
+# A row, for the weighted criteria. Each node rescales its rows' weights and residuals, so that
+# no scale of y or of the weights matters.
 ROW = np.dtype(
     [
         ("y", np.float64),
@@ -62,3 +67,26 @@ VISIT = np.dtype([(name, np.uint32) for name in ("node", "depth", "start", "stop
 
 # The criteria. With two classes, Gini impurity is twice the squared error of the 0/1 labels.
 SQUARED, WEIGHTED_SQUARED, GINI = range(3)
+
+
+class Training(NamedTuple):
+    """One trial's training set, and what is known of each row in its present node."""
+
+    X: Array
+    y: Array
+    counts: Array
+    tied: Array  # whether an input may have the same value in two rows
+    rows: Array  # of ROW
+    pulls: Array  # for SQUARED: count * residual, in fixed point, where sums are quick and exact
+    sides: Array  # NOWHERE, RIGHT or LEFT
+    criterion: int
+    min_leaf: int
+
+
+class Level(NamedTuple):
+    """The open nodes of one depth, with a list of their rows for each input they may split on."""
+
+    segments: Array
+    lists: Array
+    features: Array  # [s, g]: the input by which list s is sorted in segment g
+    gains: Array  # [s, i]: of the cut after position i of list s; NaN if it is not allowed

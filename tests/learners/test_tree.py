@@ -289,7 +289,9 @@ def test_more_features_than_inputs_are_refused():
 
 def test_row_order_is_stable_and_shared_with_members():
     batch = make_batch(n_train=100)
-    batch.X[0, :, 1] = batch.X[0, :, 1] > 0
+    batch.X[0, :, 1] = np.round(batch.X[0, :, 1])  # has both 0.0 and -0.0
+    batch.X[1, :, 0] = -1 + 1e-15 * batch.X[1, :, 0]
+    batch.X[2, :, 2] = 1 + 2.0**-52 * np.arange(100)[::-1]
     assert_array_equal(row_order(batch), batch.X.argsort(axis=1, kind="stable").transpose(0, 2, 1))
-    assert_array_equal(np.argwhere(tied_inputs(batch)), [[0, 1]])
+    assert_array_equal(np.argwhere(tied_inputs(batch)), [[0, 1], [1, 0]])
     assert row_order(batch.member(3)) is row_order(batch)
