@@ -10,7 +10,6 @@ from biasvar.ensembles.fitted import Fitted
 from biasvar.ensembles.held_out import HeldOut, most_held
 from biasvar.ensembles.logistic import Logistic
 from biasvar.ensembles.parameters import CV, Members
-from biasvar.errors import InputError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
@@ -65,15 +64,12 @@ class Stacking(Fitted):
 
     def validate(self, task: Task) -> None:
         """Ask the members and the final learner, each about its own task."""
-        for member in self.estimators:
-            member.validate(self.member_task(task))
+        for position, member in enumerate(self.estimators):
+            member.validate_as(f"estimators.{position}", self.member_task(task))
         final = self._final_task(task)
         if isinstance(self.cv, float):
             final = replace(final, n_train=int(most_held(self.cv, task.n_train)))
-        try:
-            self._final(task).validate(final)
-        except InputError as error:
-            raise error.under("final_estimator") from None
+        self._final(task).validate_as("final_estimator", final)
 
     def footprint(self, task: Task) -> int:
         """Add the final learner and its inputs, which hold every member's predictions."""

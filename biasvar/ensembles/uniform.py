@@ -186,6 +186,11 @@ class FoldEnsemble(Uniform):
         """Return the number of folds."""
         return n_folds(self.cv, n_train)
 
+    def footprint(self, task: Task) -> int:
+        """Add the members' predictions, which are kept since each member has its own bias."""
+        kept = 16 * self.n_members(task.n_train) * task.n_outputs * task.n_points
+        return super().footprint(task) + kept
+
     def member_task(self, task: Task) -> Task:
         """Leave out a fold."""
         return fold_task(super().member_task(task), self.cv)

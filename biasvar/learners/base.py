@@ -69,15 +69,22 @@ class Learner(ABC):
         kind = "regression" if task.classes is None else "classification"
         if kind not in self.solves:
             raise InputError(f"{name} does {self.solves[0]} only, and this is a {kind} problem.")
-        members = list(self.members())
-        for member in members:
-            member.validate(self.member_task(task))
+        members = dict(self._members_by_key())
+        for key, member in members.items():
+            member.validate_as(key, self.member_task(task))
         if not members and task.schema is not None and task.schema.non_numeric:
             raise InputError(
                 f"{name} needs complete numeric inputs, and these columns hold text, categories "
                 f"or missing values: {', '.join(map(repr, task.schema.non_numeric))}. Drop or "
                 "encode them, or use a scikit-learn Pipeline that does."
             )
+
+    def validate_as(self, key: str, task: Task) -> None:
+        """Call `validate`, placing any error under this learner's `key` in its study."""
+        try:
+            self.validate(task)
+        except InputError as error:
+            raise error.under(key) from None
 
     def member_task(self, task: Task) -> Task:
         """Return the task that an ensemble sets its members."""
@@ -91,10 +98,16 @@ class Learner(ABC):
 
     def members(self) -> Iterator["Learner"]:
         """Yield the learners among this one's parameters."""
-        for _, value in arguments(self):
-            for item in value if isinstance(value, tuple) else (value,):
-                if isinstance(item, Learner):
-                    yield item
+        return (member for _, member in self._members_by_key())
+
+    def _members_by_key(self) -> Iterator[tuple[str, "Learner"]]:
+        for name, value in arguments(self):
+            if isinstance(value, Learner):
+                yield name, value
+            elif isinstance(value, tuple):
+                yield from (
+                    (f"{name}.{i}", v) for i, v in enumerate(value) if isinstance(v, Learner)
+                )
 
     def walk(self) -> Iterator["Learner"]:
         """Yield this learner and every learner inside it."""

@@ -4,14 +4,15 @@ Shapes use T trials, N training rows, d inputs, M shared points, K points of eac
 P = M + K, and C outputs (one for regression, else one for each class).
 """
 
+import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from biasvar.arrays import Array
-from biasvar.learners.randomness import child_seed
+from biasvar.arrays import Array, packed
+from biasvar.learners.randomness import child_seeds
 from biasvar.problems.sampler import Schema
 
 V = TypeVar("V")
@@ -131,9 +132,12 @@ class Batch:
 
     def member(self, index: int, **changes: Any) -> "Batch":
         """Return the batch for member `index`: its own seeds, and any `changes` to fields."""
-        position = np.array([index], np.uint64)
-        lineage = int(child_seed(np.array([self.lineage], np.uint64), position)[0])
-        changes = {"seeds": child_seed(self.seeds, position), "lineage": lineage} | changes
+        ancestry = hashlib.blake2b(f"{self.lineage}/{index}".encode(), digest_size=8)
+        lineage = int.from_bytes(ancestry.digest())
+        changes = {
+            "seeds": child_seeds(packed(self.seeds, np.uint64), index),
+            "lineage": lineage,
+        } | changes
         return replace(self, watch=_Unwatched, top_level=False, **changes)
 
     def take(self, trials: Any) -> "Batch":

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from biasvar.arrays import Array
+from biasvar.jit import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _CHILD = np.uint64(0xD1B54A32D192ED03)
@@ -37,6 +38,15 @@ def random_uniform(seed: Any, index: Any) -> Any:
 def child_seed(seed: Any, index: Any) -> Any:
     """Return the seed of child `index`, whose stream is unrelated to its parent's."""
     return random_bits(seed ^ _CHILD, index)
+
+
+@kernel
+def child_seeds(seeds: Array, index: int) -> Array:
+    """Return `child_seed` of each of `seeds`, without the cost of ten small numpy calls."""
+    children = np.empty_like(seeds)
+    for t in range(len(seeds)):
+        children[t] = child_seed(seeds[t], np.uint64(index))
+    return children
 
 
 def uniforms(seeds: Array, n: int) -> Array:
