@@ -110,7 +110,8 @@ def _study(table: dict[str, Any], path: Path) -> Study:
     for key, example in _REQUIRED.items():
         if table.get(key, {}) == {}:
             raise InputError(f"is missing. Add {example}.", key)
-    return Study(**{"title": path.stem} | table)
+    table.setdefault("title", path.stem)
+    return Study(**table)
 
 
 def _learners(given: Any) -> dict[str, Any]:

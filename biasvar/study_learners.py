@@ -135,7 +135,8 @@ def _read_value(name: str, value: Any, inside_sklearn: bool) -> Any:
                 table[int(key) if number else key] = _read_value(key, item, inside_sklearn)
         return table
     member = name in ("estimator", "estimators", "final_estimator")
-    if member and isinstance(value, str) and not inside_sklearn:
+    feature_map = name == "features" and str(value) in feature_kinds()
+    if (member or feature_map) and isinstance(value, str) and not inside_sklearn:
         raise InputError(f'should be a table: {{ kind = "{value}" }}.')
     return value
 

@@ -255,6 +255,7 @@ TREE = 'kind = "tree"\n'
         ('kind = "bagging"\nestimator = "tree"', "estimator", '{ kind = "tree" }'),
         ('kind = "bagging"\nestimator = { kind = "knn", sweep = {} }', "estimator.sweep", "outer"),
         ('kind = "blend"\nestimators = [{ kind = "knn", k = 1 }]', "estimators.0.k", "n_neighbors"),
+        ('kind = "least_squares"\nfeatures = "fourier"', "features", '{ kind = "fourier" }'),
         (SVR + "gama = 1", "gama", "Did you mean 'gamma'"),
         (SVR + "C = -1", "C", "must be a float"),
         (SVR + "sweep.C = [1, -1]", "sweep.C", "must be a float"),
