@@ -79,9 +79,9 @@ class Tree(Learner):
             )
 
     def footprint(self, task: Task) -> int:
-        """Add the nodes, and the copies of the inputs that sorting makes."""
+        """Add the nodes, and a copy of the trial's own points, which are about as many as rows."""
         nodes = 2 * (NODE.itemsize + 8 * task.n_outputs)
-        return super().footprint(task) + task.n_train * (nodes + 20 * task.dim)
+        return super().footprint(task) + task.n_train * (nodes + 8 * task.dim)
 
     def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterator[Prediction]:
         """Grow the deepest tree of `path`, and cut it off at each depth."""
