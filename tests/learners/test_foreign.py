@@ -58,7 +58,7 @@ def points_of(batch, t):
 def predict(estimator, batch):
     learner = as_learner(estimator)
     learner.validate(task_of(batch))
-    return learner.predict(batch)
+    return learner.predict(replace(batch, trials=None))  # unnumbered, so errors arrive as raised
 
 
 @pytest.mark.parametrize(
