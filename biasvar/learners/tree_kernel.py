@@ -4,6 +4,7 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
+from biasvar.learners.randomness import child_seed
 from biasvar.learners.tree_criteria import (
     forbid_equal_values,
     squared_gains,
@@ -27,6 +28,8 @@ from biasvar.learners.tree_splits import split_nodes, split_pair
 
 # `squared_gains` tabulates a factor for each size of the left side, up to this many times N.
 _MOST_REPEATS = 4
+# Sets the tree's random numbers apart from those with which an ensemble resampled its rows.
+_ROOT = np.uint64(0x7EE << 48)
 
 
 @kernel
@@ -95,7 +98,8 @@ def grow(
         tree, width = nodes[t], n
         _divide(sides, sorted_rows[t], width, present, order)
         root = children[0]
-        root.node, root.seed, root.slot, root.start, root.stop = 0, seeds[t], 0, 0, present
+        root.node, root.slot, root.start, root.stop = 0, 0, 0, present
+        root.seed = child_seed(seeds[t], _ROOT)
         n_children, n_nodes, lists = 1, 1, order
         for depth in range(max_depth + 1):
             split_pairs = n_features == d and depth < max_depth
