@@ -40,7 +40,9 @@ class KNN(Learner):
 
     def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterator[Prediction]:
         """Rank each point's neighbours once, and average for every k of `path`."""
-        X, y, weights = packed(batch.X), packed(batch.y), packed(batch.row_weights())
+        X, y, weights = packed(batch.X), packed(batch.y), batch.row_weights()
+        # A resample may hold only rows whose weights have underflowed to 0.
+        weights = packed(np.where(weights.any(axis=1, keepdims=True), weights, batch.row_counts()))
         counts = packed(batch.row_counts() * (weights > 0), np.int64)
         classify = batch.classes is not None
         for start in range(0, len(path), _TOGETHER):
@@ -102,8 +104,6 @@ class _Trial:
 
     def __post_init__(self) -> None:
         self.copies = int(self.counts.sum())
-        if self.copies == 0:
-            raise ValueError("every training row has weight 0.")
         self.ks = np.minimum(self.ks, self.copies, dtype=np.int64)
 
     def first_depth(self, spare: bool) -> int:

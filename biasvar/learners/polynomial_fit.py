@@ -30,11 +30,12 @@ _CUT_OFF = (
     "fit was used. Unless they are truly dependent, that understates the variance: use fewer "
     "features or a larger alpha."
 )
-_CANCELLED = (
-    "some polynomial fits have terms over 1e13 times the size of the labels, so rounding has "
-    "spoilt them. Their variance is vast, but its figure is unreliable: lower the degree, or "
-    "centre and scale the inputs and use a larger alpha."
+_SPOILT = (
+    "rounding has spoilt some polynomial fits, so their figures are unreliable. Lower the degree, "
+    "or scale the inputs to (-1, 1) and use a larger alpha."
 )
+# Fits far from the origin with more monomials than this are repeated, to measure their accuracy.
+_TRUSTED_SIZE = 13
 
 
 class Fits(NamedTuple):
@@ -149,7 +150,7 @@ class PolynomialFitter:
 
         coefficients = np.full((len(alphas), len(self.X), self._size(degree)), np.nan)
         if self._is_large(degree):
-            for t in np.flatnonzero(~far):
+            for t in np.flatnonzero(~far).tolist():
                 blocks = self._blocks(t, degree, centre, level)
                 coefficients[:, t] = normal_equations.solve(blocks, alphas, self.intercept)
         unsolved = np.isnan(coefficients[:, :, 0])
@@ -159,6 +160,9 @@ class PolynomialFitter:
             part = self._take(left)
             careful = part._careful_ridge(degree, alphas, centre[left], level[left], far[left])
             coefficients[unsolved] = careful[unsolved[:, left]]
+        if far.any() and self._size(degree) > _TRUSTED_SIZE:
+            fits = Fits(packed(coefficients[:, far]), centre[far])
+            self._take(far)._warn_unless_repeatable(fits, degree, alphas, level[far])
         coefficients[:, :, 0] += level
         return Fits(coefficients, centre)
 
@@ -178,7 +182,7 @@ class PolynomialFitter:
         if not np.isfinite(floors).all():
             raise OverflowError("the features overflow; rescale the inputs or lower the degree.")
         if self._is_large(degree) and self.n_train > 2 * p:
-            designs = packed(np.linalg.qr(designs.mT, mode="r").mT)
+            designs = packed(np.matrix_transpose(np.linalg.qr(designs.mT, mode="r")))
         if far.any():
             maps = self._rotation(degree, centre[far], designs[far, :p])
             designs[far, :p] = maps.mT @ designs[far, :p]
@@ -227,7 +231,17 @@ class PolynomialFitter:
         sizes[:, :, 0] = 0
         total = _evaluate(Fits(sizes, np.zeros_like(reach)), degree, reach[:, None])
         if (total[:, :, 0, 0] > 1e13 * self._label_size).any():
-            warnings.warn(_CANCELLED, RuntimeWarning, stacklevel=1)
+            warnings.warn(_SPOILT, RuntimeWarning, stacklevel=1)
+
+    def _warn_unless_repeatable(self, fits: Fits, degree: int, alphas: Array, level: Array) -> None:
+        """Fit again about another centre, which changes only the rounding, and compare."""
+        centre, far = fits.centre + self.reach / 100, np.ones(len(level), bool)
+        again = Fits(self._careful_ridge(degree, alphas, centre, level, far), centre)
+        probes = self.mean[:, None] + self.reach[:, None] * np.linspace(-0.7, 0.7, 8)[:, None]
+        first, second = (_evaluate(one, degree, probes)[:, :, 0] for one in (fits, again))
+        size = abs(first).max(axis=2) + self._label_size
+        if (abs(first - second).max(axis=2) > 1e-3 * size).any():
+            warnings.warn(_SPOILT, RuntimeWarning, stacklevel=1)
 
     def _predict(self, fits: Fits, degree: int, shared: Array, own: Array) -> Iterator[Prediction]:
         at_own = _evaluate(fits, degree, own)
