@@ -5,18 +5,18 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from biasvar.report.layout import Table
+    from biasvar.report.layout import Columns, Table
 
 _GAP = 2
-_NARROWEST_KEY = 16
-_ALARMING = {"fails": "bold red", "missed": "bold red", "unresolved": "yellow"}
+_WIDEST_LABEL = 22  # before it takes room from the numbers
 
 
 class _Console(Console):
@@ -50,27 +50,43 @@ def complain(*lines: str) -> None:
 
 
 def show_table(table: "Table") -> None:
-    """Print a table, in several panels if it is wide. Names wrap; numbers are never cut."""
-    from rich import box
-    from rich.table import Table as Grid
-
-    from biasvar.report.layout import width
-
+    """Print a table, in several panels if it is wide. Nothing is ever cut short."""
     console = _console()
-    keys = sum(min(width(*key), _NARROWEST_KEY) + _GAP for key in table.keys.items())
-    for i, panel in enumerate(table.panels(console.width - keys, _GAP)):
-        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
-        for name in table.keys:
-            grid.add_column(_text(name), overflow="fold")
-        for name, cells in panel.items():
-            grid.add_column(_text(name), justify="right", no_wrap=True, width=width(name, cells))
-        for row, flags in enumerate(table.flags):
-            names = [_text(cells[row]) for cells in table.keys.values()]
-            if flags:
-                names[0].append(f"\n! {flags}", "yellow")
-            numbers = (cells[row] for cells in panel.values())
-            grid.add_row(*names, *(_text(cell, _ALARMING.get(cell, "")) for cell in numbers))
-        console.print(*[""] * (i > 0), grid)
+    headings, keys = table.headed(console.width, _GAP)
+    labels = ["  " * any(headings) + label for label in _joined(keys, str.ljust)]
+    room = console.width - min(len(labels[0]), _WIDEST_LABEL)
+    for i, panel in enumerate(table.panels(room, _GAP)):
+        numbers = _joined(panel, str.rjust)
+        margin = min(len(labels[0]) + _GAP, console.width - len(numbers[0]))
+        lines = [""] * (i > 0) + _beside(labels[0], numbers[0], margin)
+        lines.append("─" * (margin + len(numbers[0])))
+        above = ""
+        for heading, label, cells, flags in zip(
+            headings, labels[1:], numbers[1:], table.flags, strict=True
+        ):
+            if cells.strip():
+                lines += [heading] * (heading != above) + _beside(label, cells, margin)
+                lines += [f"    ! {flags}"] * bool(flags)
+                above = heading
+        text = _text("\n".join(lines))
+        text.highlight_regex(r"(?m) (fails|missed)$", "bold red")
+        text.highlight_regex(r"(?m) unresolved$|^    ! .*", "yellow")
+        console.print(text)
+
+
+def _joined(columns: "Columns", pad: Callable[[str, int], str]) -> list[str]:
+    """Return the columns side by side: the line of their names, then one for each row."""
+    whole = [[name, *cells] for name, cells in columns.items()]
+    widths = [max(map(len, column)) for column in whole]
+    return [(" " * _GAP).join(map(pad, line, widths)) for line in zip(*whole, strict=True)]
+
+
+def _beside(label: str, numbers: str, margin: int) -> list[str]:
+    """Return a row's line; or two, if its label would reach the numbers."""
+    label, numbers = label.rstrip(), numbers.rstrip()
+    if cell_len(label) < margin:
+        return [set_cell_size(label, margin) + numbers]
+    return [label, " " * margin + numbers]
 
 
 def show_list(heading: str, items: Iterator[tuple[str, str]]) -> None:

@@ -11,7 +11,7 @@ from biasvar.stats.estimate import Estimate
 
 # With fewer trials, neither a standard error nor the absence of a heavy tail can be relied on.
 _FEWEST_TRIALS = 30
-_MOST_OF_A_KIND = 4
+_MOST_OF_A_KIND = 3
 
 
 def findings(result: Result) -> list[str]:
@@ -28,7 +28,7 @@ def check_sentence(result: Result) -> str:
     status = list(result.check()["status"])
     fails, open_ = status.count("fails"), status.count("unresolved")
     if not fails and not open_:
-        return "The identity holds." if len(status) == 1 else f"All {len(status):,} checks hold."
+        return "Every check holds."
     counts = f"Of {len(status):,} check{'s' * (len(status) > 1)}: {status.count('holds'):,} held"
     counts += f", {open_:,} unresolved" * bool(open_) + f", {fails:,} failed" * bool(fails)
     return f"{counts}." + " Do not use these numbers until that is explained." * bool(fails)
@@ -59,7 +59,7 @@ class _Writer:
             yield from self.contrasts((best, rival) for rival in rivals)
             yield from self.contrasts(filter(None, map(_ends_of_sweep, by_name.values())))
             curves = _grouped(self.sound, lambda row: row.entry.label)
-            ends = (curves[row.entry.label] for row in (best, *rivals))
+            ends = (curves[row.entry.label] for row in (best, *rivals[:1]))
             yield from self.contrasts((max(c, key=_size), min(c, key=_size)) for c in ends)
             for row in [r for r in (best, *rivals) if "ambiguity" in r.estimates][:_MOST_OF_A_KIND]:
                 yield from self.averaging(row)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from biasvar.report.words import loss_name, one_line
 from biasvar.results import Result, caveats
-from biasvar.results.formatting import term_label
 
 Columns = dict[str, list[str]]
 
@@ -26,6 +25,17 @@ class Table:
             for columns in (self.keys, self.numbers)
         )
         return Table(keys, numbers, [self.flags[i] for i in rows], self.caption)
+
+    def headed(self, room: int, gap: int) -> tuple[list[str], Columns]:
+        """Return each row's heading, and the keys that stay beside its numbers.
+
+        Where a line has no `room` for every column, a learner's name goes above its settings.
+        """
+        columns = [*self.keys.items(), *self.numbers.items()]
+        if len(self.keys) == 1 or sum(width(*one) + gap for one in columns) - gap <= room:
+            return [""] * len(self.flags), self.keys
+        (_, names), *settings = self.keys.items()
+        return names, dict(settings)
 
     def panels(self, room: int, gap: int) -> Iterator[Columns]:
         """Yield the numbers in groups of columns that take at most `room` characters each."""
@@ -62,20 +72,13 @@ def terms_table(result: Result, terms: list[str] | None = None) -> Table:
             keys[f"{name} " if name in keys else name] = list(text[column])
         elif column in text:
             shared.append(phrase.format(text[column].iloc[0]))
-    caption = f"{', '.join(shared)}. Estimates ± one standard error."
+    caption = f"{'; '.join(shared)}. Estimates ± one standard error."
     if any("bias²" in name for name in numbers):
         caption += " Bias is squared."
     if any(row.heavy_tail for row in result.rows):
         caption += " A number with ? comes from a heavy tail, and cannot be trusted."
     keys = {one_line(name): list(map(one_line, cells)) for name, cells in keys.items()}
     return Table(keys, numbers, ["; ".join(caveats.flags(row)) for row in result.rows], caption)
-
-
-def further_terms(result: Result) -> list[str]:
-    """Return the estimates that the main table leaves out."""
-    shown = result.table().columns
-    present = dict.fromkeys(name for row in result.rows for name in row.estimates)
-    return [name for name in present if term_label(name) not in shown]
 
 
 def check_tables(result: Result) -> list[Table]:

@@ -10,6 +10,7 @@ from biasvar.report.findings import check_sentence, findings
 from biasvar.report.words import listed, loss_name, row_label
 from biasvar.results import Result
 
+_COLUMNS = 3
 _DESIGNS = {
     "random": "random: each trial draws new inputs and labels",
     "fixed": "fixed: each trial redraws only the labels",
@@ -27,7 +28,8 @@ _TEST_POINTS = {
 def render(title: str, results: Mapping[str, Result], **parts: Any) -> str:
     """Return the page of one or more studies.
 
-    `parts` are `pictures` and `source`, and for an experiment its `claim` and `verdicts`.
+    `parts` are `pictures`, why any are `missing`, `source`, and an experiment's `claim` and
+    `verdicts`.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("biasvar.report", "."),
@@ -41,13 +43,13 @@ def render(title: str, results: Mapping[str, Result], **parts: Any) -> str:
 
 
 def _study(name: str, result: Result) -> dict[str, Any]:
-    further = layout.further_terms(result)
+    main = ["error", *result.terms]
     return {
         "name": name or result.study["title"] or "Main study",
         "findings": findings(result),
         "notes": result.notes,
-        "terms": layout.terms_table(result),
-        "further": layout.terms_table(result, further) if further else None,
+        "terms": layout.terms_table(result, main),
+        "further": list(_further(result, main)),
         "quantiles": _quantiles(result),
         "checks": layout.check_tables(result),
         "check_sentence": check_sentence(result),
@@ -55,6 +57,18 @@ def _study(name: str, result: Result) -> dict[str, Any]:
         "setup": list(_setup(result)),
         "learners": list(_learners(result)),
     }
+
+
+def _further(result: Result, shown: list[str]) -> Iterator[layout.Table]:
+    """Yield the other estimates a few at a time, each for the rows that have it."""
+    present = dict.fromkeys(name for row in result.rows for name in row.estimates)
+    by_rows: dict[tuple[int, ...], list[str]] = {}
+    for name in (name for name in present if name not in shown):
+        rows = tuple(i for i, row in enumerate(result.rows) if name in row.estimates)
+        by_rows.setdefault(rows, []).append(name)
+    for rows, names in by_rows.items():
+        for start in range(0, len(names), _COLUMNS):
+            yield layout.terms_table(result, names[start : start + _COLUMNS]).take(list(rows))
 
 
 def _quantiles(result: Result) -> layout.Table | None:

@@ -1,22 +1,25 @@
 """The main table in LaTeX."""
 
-import math
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from biasvar.report.layout import Columns, Table, terms_table, width
+from biasvar.report.layout import Table, terms_table, width
 from biasvar.report.words import one_line, title_of
 from biasvar.results import Result
 
 # What the article class's page holds at \footnotesize, in digits and in lines.
-_LINE_LENGTH = 80
-_PAGE_LINES = 42
+_LINE_LENGTH = 88
+_PAGE_LINES = 48
+_RULES = 3  # the height of a tabular's head and rules
 _GAP = 2
 _WIDEST_KEY = 20
 
 _SYMBOLS = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"\\{character}" for character in "&%#_{}"},
+    "$": r"$\$$",  # in text it comes from a bitmap font
     **{character: f"{{{character}}}" for character in "[]*`"},  # or \\ takes them as arguments
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -58,8 +61,6 @@ def latex(result: Result, terms: Iterable[str] | None = None) -> str:
         Columns of the summary to show in place of the usual ones.
     """
     table = terms_table(result, None if terms is None else list(terms))
-    room = _LINE_LENGTH - sum(min(width(*key), _WIDEST_KEY) + _GAP for key in table.keys.items())
-    panels = list(table.panels(room, _GAP))
     title = title_of(result)
     caption = " ".join([title if title[-1:] in ".?!" else f"{title}.", table.caption])
     floats = [
@@ -67,48 +68,64 @@ def latex(result: Result, terms: Iterable[str] | None = None) -> str:
             [
                 r"\begin{table}",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\caption{{{_text(caption)}{' (Continued.)' if rows[0] else ''}}}",
-                *(_tabular(table, panel, rows) for panel in panels),
+                rf"\caption{{{_text(caption)}{' (Continued.)' if i else ''}}}",
+                *(line for tabular in page for line in tabular.code),
                 r"\end{table}",
             ]
         )
-        for rows in _pages(table, _PAGE_LINES // len(panels) - 2)
+        for i, page in enumerate(_packed(_tabulars(table), _PAGE_LINES))
     ]
     return "% Needs \\usepackage{booktabs}.\n" + "\n\\clearpage\n".join(floats) + "\n"
 
 
-def _pages(table: Table, most_lines: int) -> Iterator[list[int]]:
-    rows: list[int] = []
-    used = 0
-    for i, flags in enumerate(table.flags):
-        lines = max(math.ceil(len(cells[i]) / (_WIDEST_KEY - 5)) for cells in table.keys.values())
-        lines += bool(flags)
-        if rows and used + lines > most_lines:
-            yield rows
-            rows, used = [], 0
-        rows.append(i)
-        used += lines
-    yield rows
+class _Piece(NamedTuple):
+    """Lines of LaTeX, their height in lines of print, and the heading that they come under."""
+
+    code: list[str]
+    height: int
+    heading: str = ""
 
 
-def _tabular(table: Table, panel: Columns, rows: list[int]) -> str:
-    wrapped = [width(*key) > _WIDEST_KEY for key in table.keys.items()]
-    alignment = "".join(f"p{{{_WIDEST_KEY / 2:g}em}}" if wrap else "l" for wrap in wrapped)
+def _packed(pieces: Iterable[_Piece], most: int) -> Iterator[list[_Piece]]:
+    page: list[_Piece] = []
+    for piece in pieces:
+        if page and sum(one.height for one in page) + piece.height > most:
+            yield page
+            page = []
+        page.append(piece)
+    yield page
 
-    def line(keys: Iterable[str], numbers: Iterable[str]) -> str:
-        pairs = zip(keys, wrapped, strict=True)
-        cells = [_wrapping(key) if wrap else _text(key) for key, wrap in pairs]
+
+def _tabulars(table: Table) -> Iterator[_Piece]:
+    headings, keys = table.headed(_LINE_LENGTH, _GAP)
+    widths = [min(width(*key), _WIDEST_KEY) for key in keys.items()]
+    left = "".join("l" if w < _WIDEST_KEY else f"p{{{_WIDEST_KEY / 2:g}em}}" for w in widths)
+
+    def line(names: list[str], numbers: Iterable[str]) -> str:
+        cells = [
+            (_text if w < _WIDEST_KEY else _wrapping)(x) for x, w in zip(names, widths, strict=True)
+        ]
         return " & ".join([*cells, *numbers]) + r" \\"
 
-    lines = [r"\toprule", line(table.keys, map(_text, panel)), r"\midrule"]
-    for i in rows:
-        keys = (cells[i] for cells in table.keys.values())
-        lines.append(line(keys, (_number(cells[i]) for cells in panel.values())))
-        if table.flags[i]:
-            span = len(table.keys) + len(panel)
-            lines.append(rf"\multicolumn{{{span}}}{{l}}{{\quad\em {_text(table.flags[i])}}} \\")
-    opening = rf"\par\medskip\begin{{tabular}}{{@{{}}{alignment}{'r' * len(panel)}@{{}}}}"
-    return "\n".join([opening, *lines, r"\bottomrule", r"\end{tabular}"])
+    for panel in table.panels(_LINE_LENGTH - sum(widths) - _GAP * len(widths), _GAP):
+        span = rf"\multicolumn{{{len(keys) + len(panel)}}}{{@{{}}l}}"
+        rows = []
+        for i, flags in enumerate(table.flags):
+            names = [cells[i] for cells in keys.values()]
+            if any(numbers := [_number(cells[i]) for cells in panel.values()]):
+                code = [line(names, numbers)]
+                code += [rf"{span}{{\quad\em {_text(flags)}}} \\"] * bool(flags)
+                wraps = max(map(len, names)) // (_WIDEST_KEY - 5)
+                is_first = headings[i] != (rows[-1].heading if rows else "")
+                rows.append(_Piece(code, len(code) + wraps + is_first, headings[i]))
+        for page in _packed(rows, _PAGE_LINES - _RULES):
+            code = [rf"\par\medskip\begin{{tabular}}{{@{{}}{left}{'r' * len(panel)}@{{}}}}"]
+            code += [r"\toprule", line(list(keys), map(_text, panel)), r"\midrule"]
+            for heading, group in itertools.groupby(page, lambda row: row.heading):
+                code += [rf"{span}{{\bfseries {_text(heading)}}} \\"] * bool(heading)
+                code += [text for row in group for text in row.code]
+            code += [r"\bottomrule", r"\end{tabular}"]
+            yield _Piece(code, sum(row.height for row in page) + _RULES)
 
 
 def _text(text: str) -> str:

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -76,9 +77,15 @@ def fill(folder: Folder, result: Result, source: Source | None) -> None:
         folder.manifest |= {"result": stamp, "source": source}
     folder.clear()
     _put_tables(folder, {"": result})
-    choices = plot.suitable(result).items()
-    pictures = [_put_figure(folder, name, draw(), draw.caption) for name, draw in choices]
-    html = page.render(title_of(result), {"": result}, pictures=pictures, source=source)
+    pictures, missing = [], []
+    for name, choice in plot.suitable(result).items():
+        try:
+            pictures.append(_put_figure(folder, name, choice(), choice.caption))
+        except (ArithmeticError, LookupError, ValueError) as error:  # the page must not go with it
+            missing.append(f"The figure {name} could not be drawn: {error}")
+            warnings.warn(missing[-1], stacklevel=3)
+    parts = {"pictures": pictures, "missing": missing, "source": source}
+    html = page.render(title_of(result), {"": result}, **parts)
     folder.put("report.html", html)
 
 
