@@ -13,9 +13,8 @@ from biasvar.ensembles.resampling import weighted_resample
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
-from biasvar.learners.ordering import row_order
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.stump import Stump
+from biasvar.learners.stump import Stump, sorted_columns
 from biasvar.spec import Count, spec
 
 #: The normalised margins at which the "margin_cdf" note is given.
@@ -43,7 +42,8 @@ class AdaBoost(Learner):
         is Freund and Schapire's AdaBoost for two classes (α is twice the weight of the ±1 form),
         and SAMME for more. "real" adds ln p less its mean over the classes, where p is the
         member's probability, raised to at least 2.2e-16. That is the Real AdaBoost of Friedman,
-        Hastie and Tibshirani for two classes, and SAMME.R for more.
+        Hastie and Tibshirani for two classes, and SAMME.R for more. It suits members with soft
+        probabilities: one that is certain and wrong puts nearly all the weight on those rows.
     resample : bool
         Train each member on N rows drawn with replacement in proportion to the weights
         (Breiman's arcing), so that any classifier can be boosted.
@@ -146,7 +146,7 @@ class _Rounds:
         if type(self.member) is Stump and not self.resample:
             # Writing out a stump's scores at every point would cost more than fitting it.
             kernels.add_stump_rounds(
-                self.done, stop, packed(batch.X), row_order(batch).view(np.uint32),
+                self.done, stop, *sorted_columns(batch),
                 packed(batch.seeds, np.uint64), self.member.criterion == "gini",
                 packed(batch.shared), packed(batch.own), self.y, self.base, self.present,
                 self.n_rows, self.real, self.emphasis, self.tally, self.vote,

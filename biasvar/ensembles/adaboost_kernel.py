@@ -8,6 +8,7 @@ A trial's `emphasis` (N,) multiplies its rows' given weights, `base`, and keeps 
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
@@ -112,6 +113,24 @@ def _boost(
     return True
 
 
+@register_jitable
+def _reweighted(emphasis: float, factor: float, base: float) -> float:
+    # No sum holds down the emphasis of an absent row, so it could overflow.
+    return max(emphasis * factor, SMALLEST_EMPHASIS) if base > 0 else 1.0
+
+
+@kernel
+def _reweight_sides(
+    x: Array, threshold: float, y: Array, factors: Array, base: Array, emphasis: Array
+) -> None:
+    """Apply the factor of each row's class and side, in passes that the compiler can vectorise."""
+    for c in range(len(factors) // 2):
+        below, above = factors[2 * c], factors[2 * c + 1]
+        for i in range(len(y)):
+            factor = above if x[i] > threshold else below
+            emphasis[i] = _reweighted(emphasis[i], factor if y[i] == np.uint32(c) else 1.0, base[i])
+
+
 @kernel
 def add_member(
     scores: Array, live: Array, y: Array, base: Array, present: Array, n_rows: Array, real: bool,
@@ -130,8 +149,7 @@ def add_member(
             steps, factors,
         )  # fmt: skip
         for i in range(n):
-            restart = not joins or base[t, i] == 0
-            emphasis[t, i] = 1.0 if restart else max(emphasis[t, i] * factors[i], SMALLEST_EMPHASIS)
+            emphasis[t, i] = _reweighted(emphasis[t, i], factors[i], base[t, i]) if joins else 1.0
         if joins:
             for c in range(n_classes):
                 for p in range(n_points):
@@ -140,7 +158,7 @@ def add_member(
 
 @kernel
 def add_stump_rounds(
-    first: int, stop: int, X: Array, order: Array, seeds: Array, gini: bool, shared: Array,
+    first: int, stop: int, columns: Array, order: Array, seeds: Array, gini: bool, shared: Array,
     own: Array, y: Array, base: Array, present: Array, n_rows: Array, real: bool, emphasis: Array,
     tally: Array, vote: Array,
 ) -> None:  # fmt: skip
@@ -151,7 +169,7 @@ def add_stump_rounds(
     sides, w = np.empty((2, n_classes)), np.empty(n)
     cells, labels = np.empty(2 * n_classes, np.uint32), np.empty(2 * n_classes, np.uint32)
     mass, factors = np.empty(2 * n_classes), np.empty(2 * n_classes)
-    for t in range(len(X)):
+    for t in range(len(y)):
         added = 0
         for r in range(first, stop):
             if tally[t, STOPPED]:
@@ -160,7 +178,7 @@ def add_stump_rounds(
             for i in range(n):
                 w[i] = base[t, i] * emphasis[t, i]
             seed = child_seed(seeds[t], np.uint64(r))
-            j, threshold = best_split(X[t], order[t], y[t], w, seed, gini, sides)
+            j, threshold = best_split(columns[t], order[t], y[t], w, seed, gini, sides)
             leaf_frequencies(sides, scores)
             for g in range(2 * n_classes):
                 labels[g], cells[g], mass[g] = g // 2, g % 2, sides[g % 2, g // 2]
@@ -170,10 +188,7 @@ def add_stump_rounds(
             ):  # fmt: skip
                 features[added], thresholds[added] = j, threshold
                 added += 1
-                for i in range(n):
-                    factor = factors[np.uint64(2 * y[t, i] + (X[t, i, j] > threshold))]
-                    factor = factor if base[t, i] > 0 else 1.0
-                    emphasis[t, i] = max(emphasis[t, i] * factor, SMALLEST_EMPHASIS)
+                _reweight_sides(columns[t, j], threshold, y[t], factors, base[t], emphasis[t])
         add_stumps(features[:added], thresholds, steps, shared, vote[t], np.int64(0))
         add_stumps(features[:added], thresholds, steps, own[t], vote[t], len(shared))
 

@@ -30,8 +30,8 @@ class Perceptron(Learner):
     Parameters
     ----------
     max_iter : int
-        The most updates. (scikit-learn's ``max_iter`` counts passes over the data.) A sweep over
-        it shares one fit.
+        The most updates; raise it for many inputs or classes. (scikit-learn's ``max_iter`` counts
+        passes over the data.) A sweep over it shares one fit.
     pocket : bool
         Predict with the first weights that reached the least weighted training error, in place of
         the last ones. Use it when no hyperplane separates the classes. Each update then costs

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from biasvar.arrays import packed
+from biasvar.arrays import Array, packed
 from biasvar.learners.base import Learner
 from biasvar.learners.batch import Batch
 from biasvar.learners.ordering import row_order
@@ -39,8 +39,7 @@ class Stump(Learner):
         """Find each training set's best split."""
         values = np.zeros((batch.n_trials, batch.n_outputs, batch.n_points))
         fit_predict_stumps(
-            packed(batch.X),
-            row_order(batch).view(np.uint32),
+            *sorted_columns(batch),
             packed(batch.y, np.uint32),
             packed(batch.row_weights()),
             packed(batch.seeds, np.uint64),
@@ -51,3 +50,9 @@ class Stump(Learner):
         )
         for _ in path:
             yield Prediction(values)
+
+
+def sorted_columns(batch: Batch) -> tuple[Array, Array]:
+    """Return the inputs and their order, each (T, d, N), as the stump kernels take them."""
+    columns = batch.memo("stump_columns", lambda X: packed(X.transpose(0, 2, 1)), batch.X)
+    return columns, row_order(batch).view(np.uint32)

@@ -4,6 +4,7 @@ Row numbers and labels are unsigned, which spares numba's test for a negative in
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
@@ -11,7 +12,7 @@ from biasvar.learners.prediction import TIE
 from biasvar.learners.randomness import child_seed, random_bits
 
 _BLOCK = 8
-_TILE = 256
+_TILE = 1024
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -35,12 +36,22 @@ def _gain(left: Array, totals: Array, n_classes: int, gini: bool) -> float:
 
 
 @kernel(fastmath={"reassoc"})
-def _class_weights(y: Array, w: Array, out: Array) -> None:
-    for c in range(len(out)):
-        total = 0.0
+def _weigh_sides(x: Array, threshold: float, y: Array, w: Array, sides: Array) -> None:
+    """Write each class's weight on each side, in passes that the compiler can vectorise."""
+    for c in range(sides.shape[1]):
+        below = above = 0.0
         for i in range(len(y)):
-            total += w[i] if y[i] == c else 0.0
-        out[c] = total
+            weight = w[i] * (y[i] == np.uint32(c))
+            below += 0.0 if x[i] > threshold else weight
+            above += weight if x[i] > threshold else 0.0
+        sides[0, c], sides[1, c] = below, above
+
+
+@register_jitable
+def _gini(left0: float, left1: float, total0: float, total1: float) -> float:
+    """`_gain` for two classes, on numbers that can stay in vector registers."""
+    excess, weight = left1 * total0 - left0 * total1, left0 + left1
+    return 2 * excess * excess / max(weight * (1 - weight), TIE)
 
 
 @kernel
@@ -49,7 +60,7 @@ def _bound_blocks(
 ) -> None:
     """For two classes, write the class weights `before` each block of `rows`, and its top gain.
 
-    A block's bound takes its rows in the kindest order: all of one class, then all of the other.
+    No split inside a block beats sending one of its classes left and the other right.
     """
     total0, total1, last = totals[0], totals[1], len(bounds) - 1
     all_weight = all_balance = 0.0
@@ -62,37 +73,37 @@ def _bound_blocks(
             weight += abs(value)
         all_weight += weight
         all_balance += balance
-        before[0, b + 1], before[1, b + 1] = all_weight, all_balance
-    for b in range(1, last + 1):
-        weight, balance = before[0, b], before[1, b]
-        before[0, b], before[1, b] = (weight - balance) / 2, (weight + balance) / 2
+        before[0, b + 1] = (all_weight - all_balance) / 2
+        before[1, b + 1] = (all_weight + all_balance) / 2
     before[0, last + 1], before[1, last + 1] = total0, total1
     for b in range(last + 1):
         start0, start1, end0, end1 = before[0, b], before[1, b], before[0, b + 1], before[1, b + 1]
         if gini:
-            excess = max(end1 * total0 - start0 * total1, end0 * total1 - start1 * total0)
-            bounds[b] = 2 * excess * excess / max((start0 + start1) * (1 - end0 - end1), TIE)
+            bounds[b] = max(
+                _gini(start0, end1, total0, total1), _gini(end0, start1, total0, total1)
+            )
         else:
             bounds[b] = max(end1 - start0 + total0, end0 - start1 + total1) - max(total0, total1)
 
 
 @kernel
 def best_split(
-    X: Array, order: Array, y: Array, w: Array, seed: np.uint64, gini: bool, sides: Array
+    columns: Array, order: Array, y: Array, w: Array, seed: np.uint64, gini: bool, sides: Array
 ) -> tuple[int, float]:
     """Return one training set's best input and threshold, which is infinite if no split helps.
 
-    `sides` (2, C) receives each class's weight at or below the threshold, and above it.
+    `columns` and `order` are (d, N). `sides` (2, C) receives each class's weight at or below the
+    threshold, and above it.
     """
     (d, n), n_classes = order.shape, sides.shape[1]
     totals, left, signed = np.empty(n_classes), np.empty(n_classes), np.empty(n)
-    _class_weights(y, w, totals)
+    _weigh_sides(w, np.inf, y, w, sides)
     total = 0.0
     for c in range(n_classes):
-        total += totals[c]
-    for c in range(n_classes):
-        totals[c] /= total
+        total += sides[0, c]
     unit = 1 / total
+    for c in range(n_classes):
+        totals[c] = sides[0, c] * unit
     for i in range(n):
         signed[i] = w[i] * (unit if y[i] else -unit)
 
@@ -127,7 +138,7 @@ def best_split(
                 following = k + 1
                 while following < n - 1 and w[rows[following]] == 0:
                     following += 1
-                low, high = X[i, j], X[rows[following], j]
+                low, high = columns[j, i], columns[j, rows[following]]
                 if low == high or w[rows[following]] == 0:
                     continue
                 # Tied splits draw tickets by value, not by position, so counts act as copies.
@@ -140,14 +151,7 @@ def best_split(
                 wanted = max(best - tolerance, tolerance)
 
     # Summed afresh: a difference of running sums would lose a light side's frequencies.
-    above = np.empty(n)
-    for i in range(n):
-        above[i] = X[i, feature]
-    below = signed
-    for i in range(n):
-        below[i], above[i] = (0.0, w[i]) if above[i] > threshold else (w[i], 0.0)
-    _class_weights(y, below, sides[0])
-    _class_weights(y, above, sides[1])
+    _weigh_sides(columns[feature], threshold, y, w, sides)
     return feature, threshold
 
 
@@ -192,14 +196,15 @@ def add_stumps(
 
 @kernel
 def fit_predict_stumps(
-    X: Array, order: Array, y: Array, w: Array, seeds: Array, gini: bool, shared: Array,
+    columns: Array, order: Array, y: Array, w: Array, seeds: Array, gini: bool, shared: Array,
     own: Array, out: Array,
 ) -> None:  # fmt: skip
     """Add each trial's stump's class frequencies to `out`, (T, C, P)."""
     features, thresholds = np.empty(1, np.int64), np.empty(1)
     sides, leaves = np.empty((2, out.shape[1])), np.empty((1, out.shape[1], 2))
-    for t in range(len(X)):
-        features[0], thresholds[0] = best_split(X[t], order[t], y[t], w[t], seeds[t], gini, sides)
+    for t in range(len(y)):
+        split = best_split(columns[t], order[t], y[t], w[t], seeds[t], gini, sides)
+        features[0], thresholds[0] = split
         leaf_frequencies(sides, leaves[0])
         add_stumps(features, thresholds, leaves, shared, out[t], np.int64(0))
         add_stumps(features, thresholds, leaves, own[t], out[t], len(shared))
