@@ -1,10 +1,44 @@
 """Figures. Each takes a result, returns a matplotlib figure, and leaves global state alone."""
 
+from biasvar.plot.along_x import along_x
 from biasvar.plot.bars import bars
+from biasvar.plot.boosting import boosting
+from biasvar.plot.boundaries import boundaries
+from biasvar.plot.dartboard import dartboard
+from biasvar.plot.differences import differences
 from biasvar.plot.fits import fits
+from biasvar.plot.heatmap import heatmap
+from biasvar.plot.identity import identity
 from biasvar.plot.layout import legend, new_figure
+from biasvar.plot.learning_curve import learning_curve
+from biasvar.plot.margins import margins
+from biasvar.plot.members import members
 from biasvar.plot.saving import save
 from biasvar.plot.style import COLORS, theme
 from biasvar.plot.suitable import Choice, suitable
+from biasvar.plot.tradeoff import tradeoff
+from biasvar.plot.weights import weights
 
-__all__ = ["COLORS", "Choice", "bars", "fits", "legend", "new_figure", "save", "suitable", "theme"]
+__all__ = [
+    "COLORS",
+    "Choice",
+    "along_x",
+    "bars",
+    "boosting",
+    "boundaries",
+    "dartboard",
+    "differences",
+    "fits",
+    "heatmap",
+    "identity",
+    "learning_curve",
+    "legend",
+    "margins",
+    "members",
+    "new_figure",
+    "save",
+    "suitable",
+    "theme",
+    "tradeoff",
+    "weights",
+]

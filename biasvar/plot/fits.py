@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MOST_VOTERS = 5  # votes jump between 0 and 1, and more would fill the panel
+
 
 @theme()
 def fits(
@@ -76,7 +78,10 @@ def _panel(ax: Axes, row: Row, result: Result, k: int) -> Array:
     order, x, _ = along(result, row)
     voting, kept = row.loss.name == "zero_one", row.sample("fits")
     kept = kept.reshape(-1, *row.points.truth.shape)
-    curves, centre = (votes(kept) if voting else kept)[:, k, order], row.g_bar[k, order]
+    curves, centre = (
+        (votes(kept[:_MOST_VOTERS]) if voting else kept)[:, k, order],
+        row.g_bar[k, order],
+    )
     lines: Any = np.stack(np.broadcast_arrays(x, curves), axis=-1)
     thin = LineCollection(lines, color=GREY, linewidth=0.4, alpha=0.45, label="single fits")
     ax.add_collection(thin)
@@ -97,7 +102,8 @@ def _panel(ax: Axes, row: Row, result: Result, k: int) -> Array:
     else:
         ax.plot(x, truth, color=INK, linestyle=(0, (4, 1.5)), label="$f$", zorder=4)
     ax.set_title(row_label(result, row))
-    ax.margins(x=0)
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    ax.margins(x=0.01)
     return np.quantile(band, [0.02, 0.98])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PANELS = 36
+_MOST_LISTED = 200
+_LINE_SPACING = 1.1
 _LEGEND_LINE = 0.165  # inches
 
 
@@ -101,11 +104,30 @@ class Panels:
         """Add the legend, and return the figure."""
         figure: Any = self.axes[0].figure
         figure = figure.figure  # the whole, if the axes are in a subfigure
+        for ax in self.axes:  # the font's own spacing is too loose to tell whose line is whose
+            for text in (ax.title, ax.xaxis.label, ax.yaxis.label):
+                text.set_linespacing(_LINE_SPACING)
         if self.ours:
             figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * _legend_below(figure))
         else:
             _legend_above(self.axes[0], self.axes)
         return figure
+
+
+def listing(labels: Sequence[str], ax: Any, least_pitch: float = 0.24) -> Panels:
+    """Return one panel with `labels` down its side, the first at the top."""
+    if len(labels) > _MOST_LISTED:
+        raise InputError(f"that lists {len(labels)}; choose at most {_MOST_LISTED}.", "rows")
+    lines = [label.split("\n") for label in labels]
+    pitch = max(least_pitch, 0.13 * max(map(len, lines)) + 0.07, 0.8 / len(labels))
+    longest = max(len(line) for label in lines for line in label)
+    width = max(COLUMN, 2.6 + 0.055 * longest)
+    panels = Panels.of(1, ax, width=width, height=0.55 + pitch * len(labels))
+    ax = panels.axes[0]
+    ax.set_yticks(range(len(labels)), labels, linespacing=_LINE_SPACING)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0, pad=5)
+    return panels
 
 
 def _given(given: Any, n: int, nrows: int, ncols: int) -> list[Axes]:
@@ -143,8 +165,7 @@ def _entries(axes: Sequence[Axes], width: float) -> tuple[list[Any], list[str], 
 
 
 def _printed_length(label: str) -> int:
-    for markup in (r"\bar", r"\mathrm", r"\sqrt", "$", "{", "}"):
-        label = label.replace(markup, "")
+    label = re.sub(r"\\bar|[${}^]", "", re.sub(r"\\(?!bar)[a-z]+", "x", label))
     return max(map(len, label.split("\n")))
 
 

@@ -54,32 +54,40 @@ class Scale:
     log: bool = False
 
     @classmethod
-    def of(cls, series: Sequence[Series], log: bool | None = None) -> Scale:
-        """Fit `series`. It is logarithmic by default if the first spans a wide range."""
+    def of(cls, series: Sequence[Series], log: bool | None = None, noise: float = 0.0) -> Scale:
+        """Fit `series`, whose first sets how far heavy tails may stretch the axis.
+
+        By default it is logarithmic if the first series, less `noise`, spans a wide range.
+        """
         every, lead = Series.joined(series), series[0]
-        ceiling = _ceiling(lead) if lead.heavy.any() else np.inf
-        seen = np.isfinite(every.value) & ~(every.heavy & (abs(every.value) > ceiling))
-        values, sure = every.value[seen], seen & ~every.heavy
-        top = np.nanmax([*values, *every.high[sure], 0.0, 0 if seen.all() else ceiling / 4])
+        sure = ~every.heavy & np.isfinite(every.value)
+        largest = _largest_sure(lead)
         # What is this small beside the rest is an exact fit's rounding error.
-        positive = lead.value[(lead.value > 1e-12 * top) & (lead.value <= ceiling)]
+        tiny = 1e-12 * largest
+        positive = lead.value[lead.value > tiny]
         if log is None:
-            negative = (every.high[sure] < -1e-9 * top).any()
-            log = len(positive) > 0 and positive.max() > _WIDE * positive.min() and not negative
-        if log and len(positive):
-            resolved = every.value[sure & (every.low > 1e-12 * top)]
-            bottom = max(resolved.min(initial=positive.min()), positive.min() / 300)
+            excess = positive[positive > noise] - noise
+            negative = (every.high[sure] < -1e3 * tiny).any()
+            log = len(excess) > 0 and excess.max() > _WIDE * excess.min() and not negative
+        log = log and len(positive) > 0
+        ceiling = largest * (30 if log else 2.5)
+        wild = every.value[every.heavy & np.isfinite(every.value)]
+        seen = np.hstack([every.value[sure], wild[abs(wild) <= ceiling]])
+        top = np.nanmax([*seen, *every.high[sure], (wild > ceiling).any() * ceiling / 2])
+        if log:
+            resolved = every.value[sure & (every.low > tiny)]
+            bottom = max(resolved.min(initial=positive.min() / 2), positive.min() / 300)
             margin = max(top / bottom, 10) ** 0.06
             return cls(bottom / margin, top * margin, log=True)
-        bottom = np.nanmin([*values, *every.low[sure], 0.0])
-        margin = 0.05 * (top - bottom) or 1.0
-        return cls(bottom - margin * (bottom < -0.2 * margin), top + margin)
+        bottom = np.nanmin([*seen, *every.low[sure], (wild < -ceiling).any() * -ceiling / 2])
+        margin = 0.04 * (top - bottom) or 1.0
+        return cls(bottom - margin, top + margin)
 
     def apply(self, ax: Axes, axis: str = "y") -> None:
         """Give one axis of `ax` this scale."""
         if self.log:
             log_axis(ax, axis, self.low, self.high)
-        elif self.low < -0.02 * self.high:
+        elif self.low < -0.045 * self.high or (axis == "x" and self.low < 0):
             (ax.axhline if axis == "y" else ax.axvline)(0, color=GREY, linewidth=0.6, zorder=1)
         ax.set(**{f"{axis}lim": (self.low, self.high)})
 
@@ -97,17 +105,16 @@ class Scale:
             ax.plot(*(pair[::-1] if across else pair), **({"color": look.color} | style))
 
         clipped = np.clip(value, self.low, self.high)
-        solid = np.flatnonzero(~(heavy | above | below))
+        unresolved = self.log & (series.low <= 0) & ~(heavy | above | below)
+        solid = np.flatnonzero(~(heavy | above | below | unresolved))
         plot(
             slice(None),
-            clipped,
+            value,
             linestyle=look.linestyle if kind == "line" else "none",
             marker=marker,
             markevery=list(solid[:: len(at) // 8] if dense else solid),
             label=label,
             zorder=3 + (look.linestyle == "-"),
-            clip_on=False,
-            in_layout=False,
         )
         # A heavy tail's interval means nothing, so it is not drawn.
         low, high = (
@@ -118,12 +125,16 @@ class Scale:
             ax.fill_between(at, low, high, color=look.color, alpha=0.18, linewidth=0)
         else:
             (ax.hlines if across else ax.vlines)(at, low, high, color=look.color, linewidth=0.9)
-        zero = below & self.log & ~(series.low > 0) & ~(series.high < 0)
         up, down = "><" if across else "^v"
         for where, shape, meaning in (
             (heavy & ~above & ~below, marker or "o", HEAVY),
-            (above, up, "heavy tail, off the scale"),
-            (below, down, "≈ 0, or off the scale" if zero.any() else "off the scale"),
+            (unresolved, "d", "not distinguishable from 0"),
+            (above, up, "heavy tail, above the scale"),
+            (
+                below,
+                down,
+                "too small to show, or ≤ 0" if self.log else "heavy tail, below the scale",
+            ),
         ):
             if where.any():
                 hollow = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.4}
@@ -137,11 +148,15 @@ def caveat(ax: Axes, meaning: str, **style: Any) -> None:
 
 
 def log_axis(ax: Axes, axis: str, low: float, high: float) -> None:
-    """Make an axis logarithmic, with ordinary numbers at its ticks where they are short."""
+    """Make the "x" or "y" axis logarithmic."""
+    ax.set(**{f"{axis}scale": "log"})
+    log_ticks(ax.xaxis if axis == "x" else ax.yaxis, low, high)
+
+
+def log_ticks(line: Any, low: float, high: float) -> None:
+    """Give a logarithmic axis few ticks, with ordinary numbers where they are short."""
     from matplotlib import ticker
 
-    ax.set(**{f"{axis}scale": "log"})
-    line = ax.xaxis if axis == "x" else ax.yaxis
     steps = (1, 2, 5) if high < 150 * low else (1,)
     line.set_major_locator(ticker.LogLocator(subs=steps, numticks=7))
     line.set_minor_locator(ticker.NullLocator())
@@ -149,8 +164,8 @@ def log_axis(ax: Axes, axis: str, low: float, high: float) -> None:
         line.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
 
 
-def _ceiling(series: Series) -> float:
-    """Return how far heavy-tailed values may stretch an axis."""
+def _largest_sure(series: Series) -> float:
+    """Return the size of the largest trusted value, or else of the smallest value."""
     sizes = abs(series.value)
     trusted = sizes[~series.heavy & (sizes > 0)]
-    return 30 * (trusted.max() if len(trusted) else np.nanmin(sizes))
+    return trusted.max() if len(trusted) else np.nanmin(sizes)

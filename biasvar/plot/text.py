@@ -55,6 +55,14 @@ def value_label(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
+def number_label(value: float, heavy: bool = False, digits: int = 3) -> str:
+    """Return an estimate to a few digits; with a heavy tail, to two and with a question mark."""
+    digits = 2 if heavy else digits
+    rounded = float(f"{value:.{digits}g}")
+    text = f"{rounded:.0f}" if 10 ** (digits - 1) <= abs(rounded) < 1e5 else f"{value:#.{digits}g}"
+    return text.replace("-", "\N{MINUS SIGN}") + "?" * bool(heavy)
+
+
 def row_name(result: Result, row: Row, without: Sequence[str] = ()) -> str:
     """Return the learner, its setting and any size that tells it apart; not yet `plain`."""
     shown = {name: value for name, value in row.entry.setting.items() if name not in without}

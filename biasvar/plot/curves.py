@@ -1,0 +1,135 @@
+"""Terms against a swept value: what the trade-off, learning, ensemble and boosting curves share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.plot.layout import Panels
+from biasvar.plot.scale import Scale, Series, caveat
+from biasvar.plot.selection import settings
+from biasvar.plot.style import GREY, INK, Look, look, series_looks
+from biasvar.plot.sweep_axis import SweepAxis
+from biasvar.plot.text import loss_label, parameter_label, plain, row_name
+from biasvar.results import Result, Row
+from biasvar.results.formatting import term_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One sweep as drawn: its rows from left to right, and their places."""
+
+    ax: Axes
+    rows: list[Row]
+    at: Array
+    scale: Scale
+
+
+def curves(
+    result: Result,
+    groups: Sequence[Sequence[Row]],
+    parameter: str,
+    terms: Sequence[str],
+    *,
+    value: Callable[[Row], Any] | None = None,
+    beside: Sequence[Row] = (),
+    logx: bool | None = None,
+    logy: bool | None = None,
+    ax: Any = None,
+    axes: Any = None,
+) -> tuple[Panels, list[Curve]]:
+    """Draw `terms` in a panel for each group; or, if there is one term, all groups in one panel.
+
+    Parameters
+    ----------
+    value : callable, optional
+        A row's value on the x axis, if not that of `parameter`.
+    beside : list of Row
+        Rows outside the sweep, whose first term is drawn as a level line.
+    """
+    value = value or (lambda row: settings(row)[parameter])
+    rows = [row for group in groups for row in group]
+    axis = SweepAxis.of(map(value, rows), logx)
+    every = [Series.of([*rows, *beside], terms[0]), *(Series.of(rows, t) for t in terms[1:])]
+    if logy is None and result.study["loss"] == "zero_one":  # its effects are often 0 or negative
+        logy = False
+    noise = rows[0].points.mean_noise if "noise" in terms and terms[0] == "error" else 0.0
+    scale, together = Scale.of(every, logy, noise), len(terms) == 1 and len(groups) > 1
+    panels = Panels.of(1 if together else len(groups), ax, axes)
+    kind, drawn = "line" if axis.numbers else "points", []
+    for i, (group, own_look) in enumerate(zip(groups, series_looks(len(groups)), strict=True)):
+        places = axis.places(map(value, group))
+        ordered = [group[j] for j in np.argsort(places, kind="stable")]
+        curve = Curve(panels.axes[0 if together else i], ordered, np.sort(places), scale)
+        name = plain(row_name(result, group[0], without=[parameter]))
+        lines = [(terms[0], own_look, name)] if together else _term_lines(terms, group)
+        for j, (term, style, label) in enumerate(lines):
+            dodge = 0.0 if axis.numbers else 0.09 * ((j + 1) // 2) * (-1) ** j
+            scale.draw(curve.ax, curve.at + dodge, Series.of(ordered, term), style, label, kind)
+        if terms[0] == "error" and not together:
+            _medians(curve, kind)
+        _mark_doubts(curve, terms[0])
+        curve.ax.set_title("" if together else name)
+        drawn.append(curve)
+    for panel in panels.axes:
+        _levels(panel, result, beside, terms[0], scale)
+        axis.apply(panel)
+        scale.apply(panel)
+    y_label = (
+        term_label(terms[0]) if len(terms) == 1 and terms[0] != "error" else loss_label(result)
+    )
+    panels.label(parameter_label(parameter), y_label)
+    return panels, drawn
+
+
+def main_terms(result: Result, rows: Sequence[Row]) -> list[str]:
+    """Return the error and its parts, less a noise of 0."""
+    silent = not any(row.points.mean_noise for row in rows)
+    return ["error", *(term for term in result.terms if not (term == "noise" and silent))]
+
+
+def _term_lines(terms: Sequence[str], rows: Sequence[Row]) -> list[tuple[str, Look, str]]:
+    present = (term for term in terms if any(term in row.estimates for row in rows))
+    return [(term, look(term), term_label(term)) for term in present]
+
+
+def _medians(curve: Curve, kind: str) -> None:
+    """Where means cannot be trusted, add what can."""
+    if any(row.heavy_tail for row in curve.rows):
+        medians = np.array([row.loss_quantiles()[1] for row in curve.rows])
+        style: dict[str, Any] = {"linewidth": 0.7} if kind == "line" else {"ls": "", "marker": "_"}
+        curve.ax.plot(curve.at, medians, color=INK, label="median loss", zorder=2, **style)
+
+
+def _mark_doubts(curve: Curve, term: str) -> None:
+    """Frame the points that rest on only some trials, or on floored predictions."""
+    heights = np.clip(Series.of(curve.rows, term).value, curve.scale.low, curve.scale.high)
+    failed = [row for row in curve.rows if row.n_failed]
+    floored = [row for row in curve.rows if Series.of([row], "floored").value[0] > 0]
+    for rows, marker in ((failed, "s"), (floored, "D")):
+        if not rows:
+            continue
+        meaning = "zeros floored"
+        if rows is failed:
+            worst = min(rows, key=lambda row: row.n_used / (row.n_used + row.n_failed))
+            meaning = f"{worst.n_used:,} of {worst.n_used + worst.n_failed:,} trials used"
+            meaning = f"as few as {meaning}" if len({row.n_used for row in rows}) > 1 else meaning
+        frame = {"marker": marker, "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
+        where = [row in rows for row in curve.rows]
+        curve.ax.plot(curve.at[where], heights[where], color=GREY, clip_on=False, **frame)
+        caveat(curve.ax, meaning, **frame)
+
+
+def _levels(ax: Axes, result: Result, rows: Sequence[Row], term: str, scale: Scale) -> None:
+    for row, style in zip(rows, series_looks(4)[1:], strict=False):
+        level, (low, high) = row.estimates[term].value, row.estimates[term].interval()
+        label = f"{term_label(term)} of {plain(row_name(result, row), 24, 1)}"
+        ax.axhline(level, color=style.color, linestyle=style.linestyle, linewidth=0.9, label=label)
+        ax.axhspan(max(low, scale.low), high, color=style.color, alpha=0.12, linewidth=0)

@@ -1,0 +1,125 @@
+"""The dartboard, thrown by real fits."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.errors import InputError
+from biasvar.plot.layout import Panels
+from biasvar.plot.selection import Rows, chosen, having, shown
+from biasvar.plot.style import COLORS, COLUMN, GREY, INK, PAGE, look, theme
+from biasvar.plot.text import row_label
+from biasvar.results import Result, Row
+from biasvar.results.formatting import term_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# The direction of the bias, which means nothing, and the direction across it.
+_ALONG, _ACROSS = np.array([[1, 1], [-1, 1]]) / np.sqrt(2)
+
+
+@theme()
+def dartboard(result: Result, rows: Rows = None, *, ax: Any = None, axes: Any = None) -> Figure:
+    """Draw fits as darts thrown at f: a board for each row, all on one scale.
+
+    Distance is root mean square difference over the test points. ḡ lies √bias² from the bull,
+    and the circle around it has radius √variance. Each dart is one fit's g − ḡ on its first two
+    principal axes, stretched so that the darts keep their mean squared distance from ḡ.
+
+    Parameters
+    ----------
+    result : Result
+        Under squared or Brier loss.
+    rows : selector or list of selectors, optional
+        As for `Result.select`. By default, up to six, evenly spread.
+    ax, axes : Axes or sequence of Axes, optional
+    """
+    picked = chosen(result, rows)
+    if not picked[0].loss.quadratic:
+        raise InputError(
+            "dartboard needs a loss that is a squared distance: squared or brier, not "
+            f"{result.study['loss']}. Try bars."
+        )
+    picked = shown(having(picked, lambda row: len(row.sample("fits")), "No fits were kept."), rows)
+    darts = [_darts(row) for row in picked]
+    reaches = np.array([np.quantile(np.hypot(*one.T), 0.9) for one in darts])
+    light = [sum(_radii(row)) for row in picked if not row.heavy_tail]
+    radius = 1.2 * (
+        max(*light, *reaches[[not r.heavy_tail for r in picked]]) if light else reaches.min()
+    )
+    ncols = 2 if len(picked) == 4 else min(len(picked), 3)
+    height = 2.35 * -(-len(picked) // ncols)
+    panels = Panels.of(len(picked), ax, axes, width=(COLUMN, 4.8, PAGE)[ncols - 1], height=height)
+    for panel, row, thrown in zip(panels.axes, picked, darts, strict=True):
+        _board(panel, radius or 1.0)
+        _throw(panel, row, thrown, radius or 1.0)
+        panel.set_title(row_label(result, row))
+    return panels.finish()
+
+
+def _radii(row: Row) -> Array:
+    """Return the square roots of the bias² and the variance."""
+    return np.sqrt([max(row.estimates[term].value, 0.0) for term in row.parts[:2]])
+
+
+def _darts(row: Row) -> Array:
+    """Return where each kept fit lands, shape (n, 2)."""
+    fits = row.sample("fits")
+    errors = (fits - row.g_bar).reshape(len(fits), -1) / np.sqrt(fits.shape[-1])
+    squares, axes = np.linalg.eigh(errors @ errors.T)
+    scores = np.zeros((len(fits), 2))
+    scores[:, : len(fits)] = (axes * np.sqrt(np.maximum(squares, 0)))[:, :-3:-1]
+    scores *= np.where(scores[0] < 0, -1, 1)  # an eigenvector's sign is arbitrary
+    if scores.any():
+        scores *= np.linalg.norm(errors) / np.linalg.norm(scores)
+    return _radii(row)[0] * _ALONG + scores @ [_ACROSS, _ALONG]
+
+
+def _board(ax: Axes, radius: float) -> None:
+    from matplotlib.patches import Circle
+    from matplotlib.ticker import MaxNLocator
+
+    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, radius)
+    rings = [tick for tick in ticks if 0 < tick < 0.93 * radius]
+    for i, ring in enumerate([radius, *rings[::-1]]):
+        fill = "white" if i % 2 else "#f1f1f1"
+        ax.add_patch(Circle((0, 0), ring, facecolor=fill, edgecolor="#bbbbbb", lw=0.5, zorder=0))
+    for ring in rings:
+        ax.text(0, -ring, f"{ring:g}", color=GREY, fontsize=7, ha="center", va="top", zorder=1)
+    limits = (-1.04 * radius, 1.04 * radius)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    ax.set_axis_off()
+
+
+def _throw(ax: Axes, row: Row, darts: Array, radius: float) -> None:
+    bias, deviation = _radii(row)
+    distances = np.hypot(*darts.T)
+    missed = distances > radius
+    ax.plot(
+        0, 0, "+", color=INK, markersize=8, label="$y$" if row.points.observed else "$f$", zorder=5
+    )
+    ax.plot(
+        *darts[~missed].T, "o", color=INK, markersize=2.6, mew=0, alpha=0.7, label="single fits"
+    )
+    if missed.any():
+        rim = darts[missed] * (radius / distances[missed, None])
+        ax.plot(*rim.T, "x", color=INK, markersize=3.5, label="off the board")
+    if row.heavy_tail:  # its means are unreliable
+        return
+    path = np.outer([0, bias], _ALONG).T
+    line = {
+        "color": COLORS["bias2"],
+        "linewidth": 1.6,
+        "marker": "s",
+        "markevery": [1],
+        "zorder": 4,
+    }
+    ax.plot(*path, label=rf"$\bar{{g}}$, at √({term_label(row.parts[0])})", **line)
+    angles = np.linspace(0, 2 * np.pi, 121)
+    circle = path[:, 1:] + deviation * np.array([np.cos(angles), np.sin(angles)])
+    ax.plot(*circle, label="radius √variance", **(look("variance").line() | {"marker": ""}))

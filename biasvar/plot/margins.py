@@ -1,0 +1,47 @@
+"""The distribution of boosting's training margins."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from biasvar.plot.layout import Panels
+from biasvar.plot.selection import Rows, chosen, having, shown
+from biasvar.plot.style import GREY, series_looks, theme
+from biasvar.plot.text import row_label
+from biasvar.results import Result, Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@theme()
+def margins(result: Result, rows: Rows = None, *, ax: Any = None) -> Figure:
+    """Draw the share of training rows whose margin is at most θ, averaged over trials.
+
+    Parameters
+    ----------
+    result : Result
+        With `AdaBoost`.
+    rows : selector or list of selectors, optional
+        As for `Result.select`. By default, up to four, evenly spread.
+    ax : Axes, optional
+    """
+    reason = "margins needs AdaBoost, and none of these rows records margins."
+    picked = shown(having(chosen(result, rows), has_margins, reason), rows, 4)
+    panels = Panels.of(1, ax)
+    ax = panels.axes[0]
+    ax.axvline(0, color=GREY, linewidth=0.6)
+    for row, style in zip(picked, series_looks(len(picked))[::-1], strict=False):
+        shares = [share.value for share in row.means("vector:margin_cdf")]
+        line = style.line() | {"marker": "", "label": row_label(result, row, 50)}
+        ax.plot(np.linspace(-1, 1, len(shares)), shares, **line)
+    ax.set(xlim=(-1.02, 1.02), ylim=(-0.02, 1.02), xticks=np.linspace(-1, 1, 5))
+    panels.label("normalised training margin θ", "share of margins ≤ θ")
+    return panels.finish()
+
+
+def has_margins(row: Row) -> bool:
+    """Return whether `row` records the distribution of its margins."""
+    return "vector:margin_cdf" in row.names

@@ -1,0 +1,54 @@
+"""Values at test points in the plane, as pictures."""
+
+import numpy as np
+
+from biasvar.arrays import Array
+from biasvar.errors import InputError
+
+_PIXELS = 160
+
+
+class Plane:
+    """A fine grid over test points, which may be scattered or on a grid of their own.
+
+    Pixels outside the points' convex hull are NaN.
+    """
+
+    def __init__(self, X: Array) -> None:
+        from scipy.spatial import Delaunay, KDTree
+
+        if not spans_plane(X):
+            raise InputError("boundaries needs test points that cover an area, not one line.")
+        low, high = X.min(axis=0), X.max(axis=0)
+        self.extent = (low[0], high[0], low[1], high[1])
+        steps = (np.arange(_PIXELS) + 0.5) / _PIXELS
+        self.x, self.y = (low + (high - low) * steps[:, None]).T
+        # In the unit square, so that the inputs' units do not decide who is whose neighbour.
+        points, pixels = (X - low) / (high - low), np.stack(np.meshgrid(steps, steps), axis=-1)
+        mesh = Delaunay(points)
+        triangles = mesh.find_simplex(pixels)
+        maps = mesh.transform[triangles]
+        two = np.einsum("...ij,...j->...i", maps[..., :2, :], pixels - maps[..., 2, :])
+        self._outside = triangles < 0
+        self._corners = mesh.simplices[triangles]
+        self._shares = np.concatenate([two, 1 - two.sum(axis=-1, keepdims=True)], axis=-1)
+        self._nearest = KDTree(points).query(pixels)[1]
+
+    def patches(self, values: Array) -> Array:
+        """Return the value at the nearest test point, for each pixel."""
+        return np.where(self._outside, np.nan, values[self._nearest])
+
+    def contours(self, values: Array, level: float) -> list[Array]:
+        """Return the lines along which `values`, interpolated linearly, cross `level`."""
+        from contourpy import contour_generator
+
+        heights = np.einsum("...k,...k", values[self._corners], self._shares)
+        surface = np.ma.array(heights, mask=self._outside)
+        return list(contour_generator(self.x, self.y, surface, line_type="Separate").lines(level))
+
+
+def spans_plane(X: Array) -> bool:
+    """Return whether there are two inputs, and the points do not lie on one line."""
+    if X.shape[1] != 2 or not np.ptp(X, axis=0).all():
+        return False
+    return abs(np.corrcoef(X.T)[0, 1]) < 1 - 1e-9

@@ -1,0 +1,114 @@
+"""The error and its terms along a sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from biasvar.errors import InputError
+from biasvar.plot.curves import Curve, curves, main_terms
+from biasvar.plot.selection import (
+    Rows,
+    best,
+    checked_parameter,
+    checked_terms,
+    chosen,
+    settings,
+    shown,
+    sweeps,
+    varied,
+)
+from biasvar.plot.style import INK, theme
+from biasvar.plot.text import plain, value_label
+from biasvar.results import Result
+from biasvar.results.caveats import flags
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_LEVELS = 3
+_GOLD = "#ece133"
+
+
+@theme()
+def tradeoff(
+    result: Result,
+    rows: Rows = None,
+    *,
+    parameter: str | None = None,
+    terms: str | Iterable[str] | None = None,
+    logx: bool | None = None,
+    logy: bool | None = None,
+    ax: Any = None,
+    axes: Any = None,
+) -> Figure:
+    """Draw the error and its terms along a sweep, with 95% intervals, and star the least error.
+
+    Each learner that sweeps the parameter has a panel. Up to three learners that sweep nothing and have no flags
+    are drawn as level lines. If the best setting has a heavy tail, its star is hollow, and the
+    best one without gets the filled star.
+
+    Parameters
+    ----------
+    result : Result
+    rows : selector or list of selectors, optional
+        As for `Result.select`. By default, up to six sweeps, evenly spread.
+    parameter : str, optional
+        By default, the one with the most values.
+    terms : str or list of str, optional
+        Columns of `summary`. With only one, the sweeps share a panel.
+    logx, logy : bool, optional
+        By default, as the data need.
+    ax, axes : Axes or sequence of Axes, optional
+    """
+    picked = chosen(result, rows)
+    if parameter is None:
+        parameter = next((name for name in varied(picked) if name != "n_train"), None)
+    if parameter is None:
+        raise InputError(
+            "tradeoff needs a parameter with two values or more, and these rows sweep none. "
+            f"Use sweep, or try {'learning_curve' if varied(picked) else 'bars'}."
+        )
+    parameter = checked_parameter(parameter, picked, "parameter")
+    groups = shown(sweeps(picked, parameter), rows)
+    swept = [row for group in groups for row in group]
+    terms = main_terms(result, swept) if terms is None else checked_terms(terms, swept)
+    alone = [r for r in picked if not (r.entry.setting or flags(r)) and terms[0] in r.estimates]
+    comparable = len(alone) <= _MOST_LEVELS and "n_train" not in varied(picked)
+    panels, drawn = curves(
+        result,
+        groups,
+        parameter,
+        terms,
+        beside=alone if comparable else [],
+        logx=logx,
+        logy=logy,
+        ax=ax,
+        axes=axes,
+    )
+    if "error" in terms:
+        for curve in drawn:
+            _star_best(curve, parameter, named=len(drawn) == 1)
+    return panels.finish()
+
+
+def _star_best(curve: Curve, parameter: str, named: bool) -> None:
+    least, sure = min(curve.rows, key=lambda row: row.estimates["error"].value), best(curve.rows)
+    stars = [(least, "best", _GOLD)]
+    if least is not sure:
+        stars = [(least, "best, but heavy tail", "white")]
+        stars += [(sure, "best without heavy tail", _GOLD)] if sure else []
+    for row, label, fill in stars:
+        value = plain(value_label(settings(row)[parameter]), 14, 1)
+        curve.ax.plot(
+            curve.at[curve.rows.index(row)],
+            min(max(row.estimates["error"].value, curve.scale.low), curve.scale.high),
+            "*",
+            markersize=10,
+            markerfacecolor=fill,
+            markeredgecolor=INK,
+            markeredgewidth=0.6,
+            label=f"{label}: {value}" if named else label,
+            zorder=6,
+            clip_on=False,
+        )
