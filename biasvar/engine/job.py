@@ -15,8 +15,10 @@ from biasvar.learners.prediction import as_truth
 from biasvar.losses import Loss
 from biasvar.stats.tally import GROUPS
 
-# The training error is measured on at most this many rows, so that it costs little at large N.
-TRAINING_ERROR_ROWS = 256
+# The training error is measured on a sample of at most this many rows, so that it costs little.
+# Other libraries' learners get fewer, since predicting is often most of their time.
+_SCORED_ROWS = 256
+_SCORED_ROWS_IF_FOREIGN = 32
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,17 @@ class Job:
     loss: Loss
     path: tuple[Learner, ...]
 
+    @functools.cached_property
+    def n_scored(self) -> int:
+        """The number of training rows on which the training error is measured."""
+        foreign = any(part.holds_gil for part in self.path[0].walk())
+        return min(self.source.n_train, _SCORED_ROWS_IF_FOREIGN if foreign else _SCORED_ROWS)
+
     @property
     def task(self) -> Task:
         """What the learners are asked to do."""
         source = self.source
-        own = min(source.n_train, TRAINING_ERROR_ROWS) + source.n_fresh
+        own = self.n_scored + source.n_fresh
         return Task(
             n_train=source.n_train,
             dim=source.dim,
@@ -66,10 +74,10 @@ class Job:
         X, y, X_fresh, y_fresh = source.draw(group, start, stop)
         numbers = np.arange(start, stop) * GROUPS + group
         X_seen, y_seen = X, y
-        if source.n_train > TRAINING_ERROR_ROWS:
+        if source.n_train > self.n_scored:
             # Every trial takes other rows, so that a fixed design is covered evenly.
             offsets = source.seeds(numbers) % np.uint64(source.n_train)
-            spaced = np.arange(TRAINING_ERROR_ROWS) * source.n_train // TRAINING_ERROR_ROWS
+            spaced = np.arange(self.n_scored) * source.n_train // self.n_scored
             rows = (offsets.astype(np.int64)[:, None] + spaced) % source.n_train
             fits = np.arange(len(X))[:, None]
             X_seen, y_seen = X[fits, rows], y[fits, rows]

@@ -62,7 +62,7 @@ class Source(ABC):
     @property
     def n_fresh(self) -> int:
         """How many fresh rows a trial has."""
-        return min(max(self.n_train, 4), 64) if self.has_fresh_data else 0
+        return min(max(self.n_train, 4), 16) if self.has_fresh_data else 0
 
     @property
     def dim(self) -> int:
