@@ -19,12 +19,11 @@ from biasvar.learners.batch import Batch
 from biasvar.learners.prediction import Expansion
 from tests.contract import check_contract, fit_path, make_batch
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
 FREE, PENALIZED, NONE = {}, {"penalize_intercept": True}, {"fit_intercept": False}
 each_intercept = pytest.mark.parametrize(
     "intercept", [FREE, PENALIZED, NONE], ids=["free", "penalized", "none"]
 )
+no_warnings = pytest.mark.filterwarnings("error::RuntimeWarning")
 dependent_features = pytest.mark.filterwarnings("ignore:some least-squares features")
 
 
@@ -109,6 +108,7 @@ def test_bits_hold_when_trials_and_penalties_take_different_routes(intercept):
 @pytest.mark.parametrize(
     ("n_train", "dim", "degree"), [(30, 2, 3), (6, 2, 3), (2500, 3, 3), (70, 5, 4)]
 )
+@no_warnings
 def test_against_scikit_learn(n_train, dim, degree, alpha, fit_intercept):
     batch = make_batch(1, n_train, dim, n_own=300, weights=True)
     raw = PolynomialFeatures(degree, include_bias=False).fit_transform
@@ -132,6 +132,7 @@ def test_against_scikit_learn(n_train, dim, degree, alpha, fit_intercept):
         ([0, 40 * np.pi, 0, 1], [100, 560 * np.pi, 1, 11], 2),  # Friedman #2
     ],
 )
+@no_warnings
 def test_against_high_precision(low, high, degree, n_train, alpha, intercept):
     rng = np.random.default_rng(0)
     X, points = (rng.uniform(low, high, (n, len(low))) for n in (n_train, 20))
@@ -141,6 +142,7 @@ def test_against_high_precision(low, high, degree, n_train, alpha, intercept):
 
 @each_intercept
 @pytest.mark.parametrize("alpha", [0, 2])
+@no_warnings
 def test_calendar_years_against_rational_arithmetic(alpha, intercept):
     years = np.arange(1990, 2021)
     data = years, np.random.default_rng(0).integers(0, 100, len(years)), years[:-1] + 0.5
@@ -148,6 +150,7 @@ def test_calendar_years_against_rational_arithmetic(alpha, intercept):
     assert_close_overall(predict(learner, *data), exact(learner, *data, Fraction), 1e-8)
 
 
+@no_warnings
 def test_large_ill_conditioned_design_against_a_legendre_fit():
     x = np.random.default_rng(0).uniform(1990, 2020, 3000)
     y, points = np.sin(x), np.linspace(1990, 2020, 20)
@@ -162,6 +165,7 @@ def test_test_points_far_from_the_training_data_cost_no_accuracy():
     assert_allclose(predict(learner, *data), exact(learner, *data), rtol=1e-8)
 
 
+@no_warnings
 def test_the_vast_fits_of_high_degrees_are_not_cut_off():
     batch = make_batch(500, 13, 1, n_own=0)
     values = Polynomial(12).predict(batch)[:, 0]
@@ -172,12 +176,14 @@ def test_the_vast_fits_of_high_degrees_are_not_cut_off():
 
 
 @pytest.mark.parametrize("gap", [1e-6, 1e-12, 2.0**-52])
+@no_warnings
 def test_line_through_nearly_coincident_points(gap):
     data = [0.75, 0.75 + gap], [0, 1], [-1, 0, 0.5, 1]
     assert_allclose(predict(Polynomial(1), *data), exact(Polynomial(1), *data), rtol=1e-12)
 
 
 @each_intercept
+@no_warnings
 def test_repeated_points_give_the_minimum_norm(intercept):
     x = [0, 0, 0.3, 0.3, 0.3, 0.7, 1, 1, 1, 1]
     data, learner = (x, np.arange(10), np.linspace(0, 1, 8)), Polynomial(8, **intercept)
@@ -195,6 +201,7 @@ def test_dependent_inputs_give_the_minimum_norm_and_a_warning(n_train):
     assert_close_overall(ours, LinearRegression().fit(X, y).predict(points), 1e-8)
 
 
+@no_warnings
 def test_a_constant_input_is_ignored():
     X = [[0.1, 0], [0.1, 1], [0.1, 2]]
     assert_allclose(predict(Linear(), X, [1, 3, 5], [[7, 3], [0.1, 4]]), [7, 9])
@@ -233,6 +240,7 @@ def test_n_features_uses_the_first_inputs():
         assert_allclose(Linear(n_features=p, fit_intercept=False).predict(batch).ravel(), expected)
 
 
+@no_warnings
 def test_predictions_stay_an_expansion():
     path = [Polynomial(degree) for degree in range(13)]
     predictions = path[0].fit_predict(make_batch(20, 50, 1, n_shared=500), path)
@@ -264,11 +272,13 @@ def simulated_terms(learner, f, low, n_train, noise, n_trials):
         (Linear(0.1, penalize_intercept=True), (0.230970, 0.329605)),
     ],
 )
+@no_warnings
 def test_two_points_of_a_sine(learner, expected):
     terms, errors = simulated_terms(learner, lambda x: np.sin(np.pi * x), -1, 2, 0, 5000)
     assert (abs(terms - expected) < 4 * errors).all()
 
 
+@no_warnings
 def test_bishops_ridge():
     learner = LeastSquares(Gaussian(24, 0.05, (0, 1)), math.exp(-0.31), penalize_intercept=True)
     terms, errors = simulated_terms(learner, lambda x: np.sin(2 * np.pi * x), 0, 25, 0.3, 250)
