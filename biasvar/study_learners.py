@@ -10,7 +10,7 @@ import biasvar.ensembles
 import biasvar.learners
 from biasvar.errors import InputError, suggest
 from biasvar.learners.base import Learner
-from biasvar.learners.features import Basis
+from biasvar.learners.linear.features import Basis
 from biasvar.learners.foreign import Foreign, as_learner, require_valid_parameters
 from biasvar.learners.sweeps import Sweep, sweep
 from biasvar.study_values import as_range, as_table, as_text, below, keywords_of, require_known

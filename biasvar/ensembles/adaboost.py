@@ -14,7 +14,7 @@ from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.stump import Stump, sorted_columns
+from biasvar.learners.trees.stump import Stump, sorted_columns
 from biasvar.spec import Count, spec
 
 #: The normalised margins at which the "margin_cdf" note is given.

@@ -14,7 +14,7 @@ from biasvar.arrays import Array
 from biasvar.jit import kernel
 from biasvar.learners.prediction import TIE
 from biasvar.learners.randomness import child_seed
-from biasvar.learners.stump_kernel import add_stumps, best_split, leaf_frequencies
+from biasvar.learners.trees.stump_kernel import add_stumps, best_split, leaf_frequencies
 
 # The columns of a trial's tally. SCALE is the sum of the members' largest possible margins.
 N_MEMBERS, ROUND_ERROR, PERFECT, FAILED, SCALE, STOPPED = range(6)

@@ -18,7 +18,7 @@ from biasvar.errors import InputError
 from biasvar.learners.base import Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.tree import Tree
 from biasvar.spec import spec
 
 

@@ -13,7 +13,7 @@ from biasvar.ensembles.parameters import CV, Members
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
-from biasvar.learners.least_squares import Linear
+from biasvar.learners.linear.least_squares import Linear
 from biasvar.learners.prediction import Prediction
 from biasvar.spec import spec
 

@@ -15,7 +15,7 @@ from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
 from biasvar.learners.prediction import TIE, Prediction, as_truth
 from biasvar.learners.randomness import uniforms
-from biasvar.learners.stump import Stump
+from biasvar.learners.trees.stump import Stump
 from biasvar.spec import spec
 from biasvar.theory import three_classifiers_bound
 

@@ -16,7 +16,7 @@ from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.foreign import Member
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.tree import Tree
 from biasvar.spec import spec
 
 

@@ -1,14 +1,14 @@
 """Learners: the batched contract, the built-in ones, and the adapter for all others."""
 
 from biasvar.learners.base import Learner
-from biasvar.learners.features import Fourier, Gaussian
 from biasvar.learners.foreign import Foreign, as_learner
-from biasvar.learners.knn import KNN
-from biasvar.learners.least_squares import LeastSquares, Linear, Polynomial
-from biasvar.learners.perceptron import Perceptron
-from biasvar.learners.stump import Stump
+from biasvar.learners.linear.features import Fourier, Gaussian
+from biasvar.learners.linear.least_squares import LeastSquares, Linear, Polynomial
+from biasvar.learners.linear.perceptron import Perceptron
+from biasvar.learners.neighbours.knn import KNN
 from biasvar.learners.sweeps import Sweep, sweep
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.stump import Stump
+from biasvar.learners.trees.tree import Tree
 
 __all__ = [
     "KNN",

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import numbers
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from pydantic import PlainValidator
 
 from biasvar import limits
 from biasvar.arrays import Array
-from biasvar.errors import InputError
+from biasvar.errors import InputError, TrialError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.copies import borrowed_generators, is_sklearn, seeded_copy, unfitted
@@ -93,6 +93,19 @@ class Foreign(Learner):
     def fit_predict(self, batch: Batch, path: Sequence[Self]) -> list[Prediction]:
         """Fit a fresh copy to each training set."""
         values = np.zeros((batch.n_trials, batch.n_outputs, batch.n_points))
+        position = 0
+        try:
+            with contextlib.closing(self._fill(values, batch)) as trials:  # also on Ctrl-C
+                for begun in trials:
+                    position = begun
+        except Exception as error:
+            if batch.trials is None or isinstance(error, InputError):
+                raise
+            raise TrialError(int(batch.trials[position])) from error
+        return [Prediction(values)] * len(path)
+
+    def _fill(self, values: Array, batch: Batch) -> Generator[int, None, None]:
+        """Write each trial's predictions into `values`, yielding its position as it begins."""
         labels = None if batch.classes is None else _labels(batch.classes)
         keyword = "" if batch.weights is None else _weight_keyword(self.estimator)
         finite, checked = _surely_finite(self.estimator, batch), False
@@ -101,6 +114,7 @@ class Foreign(Learner):
         dtype = np.float32 if trusts else np.float64
         with borrowed_generators(), contextlib.ExitStack() as settings:
             for t in range(batch.n_trials if batch.n_points else 0):
+                yield t
                 # Indexing by rows copies, so the estimator may write on what it is given.
                 rows = np.repeat(
                     np.arange(batch.y.shape[1]), 1 if batch.counts is None else batch.counts[t]
@@ -129,7 +143,6 @@ class Foreign(Learner):
                 if not checked and _is_stock(self.estimator):
                     settings.enter_context(_fewer_checks(finite))
                     checked = True
-        return [Prediction(values)] * len(path)
 
 
 def as_learner(value: Any) -> Learner:

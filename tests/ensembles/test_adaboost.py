@@ -14,8 +14,8 @@ from biasvar.ensembles.adaboost import MARGINS, AdaBoost
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.stump import Stump
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.stump import Stump
+from biasvar.learners.trees.tree import Tree
 from biasvar.spec import spec
 from tests.contract import check_contract, make_batch, task_of
 

@@ -11,7 +11,7 @@ from biasvar.ensembles.uniform import Consensus
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.tree import Tree
 from biasvar.spec import spec
 from tests.contract import check_contract, fit_path, make_batch, task_of
 

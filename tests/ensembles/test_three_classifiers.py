@@ -11,7 +11,7 @@ from biasvar.ensembles.three_classifiers import ThreeClassifiers
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.stump import Stump
+from biasvar.learners.trees.stump import Stump
 from biasvar.spec import spec
 from tests.contract import check_contract, make_batch, task_of
 

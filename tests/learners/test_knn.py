@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from biasvar.errors import InputError
 from biasvar.learners import KNN
 from biasvar.learners.base import Task
-from biasvar.learners.neighbours import Neighbours
+from biasvar.learners.neighbours.search import Neighbours
 from biasvar.learners.prediction import as_truth
 from tests.contract import check_contract, fit_path, make_batch
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from biasvar.errors import InputError
-from biasvar.learners.perceptron import Perceptron
+from biasvar.learners.linear.perceptron import Perceptron
 from tests.contract import check_contract, fit_path, make_batch, task_of
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
 from biasvar.errors import InputError
-from biasvar.learners.stump import Stump
+from biasvar.learners.trees.stump import Stump
 from tests.contract import check_contract, make_batch, task_of
 
 

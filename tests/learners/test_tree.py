@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from biasvar.errors import InputError
 from biasvar.learners.base import Task
 from biasvar.learners.batch import Batch
-from biasvar.learners.ordering import row_order, tied_inputs
-from biasvar.learners.tree import Tree
+from biasvar.learners.trees.ordering import row_order, tied_inputs
+from biasvar.learners.trees.tree import Tree
 from tests.contract import check_contract, fit_path, make_batch
 
 KINDS = [None, 2, 4]

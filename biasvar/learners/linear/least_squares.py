@@ -13,8 +13,8 @@ from biasvar.arrays import Array
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
-from biasvar.learners.features import Features, Gaussian, count_features, transform
-from biasvar.learners.polynomial_fit import PENALTIES, PolynomialFitter
+from biasvar.learners.linear.features import Features, Gaussian, count_features, transform
+from biasvar.learners.linear.polynomial_fit import PENALTIES, PolynomialFitter
 from biasvar.learners.prediction import Prediction
 from biasvar.spec import Count, NonNegative, NonNegativeInteger, spec
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.arrays import Array
-from biasvar.learners.tree_layout import GINI, SQUARED, Level, Training, step
+from biasvar.learners.trees.layout import GINI, SQUARED, Level, Training, step
 
 _FIXED_POINT = 2.0**61
 _RUN = 16  # rows that are passed over at once if the first and the last have equal values

@@ -10,7 +10,7 @@ from biasvar.arrays import packed
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
-from biasvar.learners.perceptron_kernel import classify, train
+from biasvar.learners.linear.perceptron_kernel import classify, train
 from biasvar.learners.prediction import Prediction
 from biasvar.spec import Count, spec
 

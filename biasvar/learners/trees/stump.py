@@ -8,9 +8,9 @@ import numpy as np
 from biasvar.arrays import Array, packed
 from biasvar.learners.base import Learner
 from biasvar.learners.batch import Batch
-from biasvar.learners.ordering import row_order
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.stump_kernel import fit_predict_stumps
+from biasvar.learners.trees.ordering import row_order
+from biasvar.learners.trees.stump_kernel import fit_predict_stumps
 from biasvar.spec import spec
 
 

@@ -12,11 +12,11 @@ from biasvar.arrays import Array, packed
 from biasvar.errors import InputError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
-from biasvar.learners.ordering import row_order, tied_inputs
 from biasvar.learners.prediction import Prediction
-from biasvar.learners.tree_kernel import grow
-from biasvar.learners.tree_layout import NODE
-from biasvar.learners.tree_predict_kernel import predict
+from biasvar.learners.trees.layout import NODE
+from biasvar.learners.trees.ordering import row_order, tied_inputs
+from biasvar.learners.trees.predict_kernel import predict
+from biasvar.learners.trees.tree_kernel import grow
 from biasvar.spec import Count, spec
 
 _RULES = {"sqrt": math.sqrt, "log2": math.log2}

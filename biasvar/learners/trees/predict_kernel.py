@@ -4,7 +4,7 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
-from biasvar.learners.tree_layout import VISIT, step
+from biasvar.learners.trees.layout import VISIT, step
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
-from biasvar.learners.least_squares_kernel import dot, helper, subtract
+from biasvar.learners.linear.least_squares_kernel import dot, helper, subtract
 from biasvar.learners.prediction import expand
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from biasvar.arrays import Array, packed
 from biasvar.errors import InputError
-from biasvar.learners import knn_kernel
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
-from biasvar.learners.neighbours import Neighbours, Ranking
+from biasvar.learners.neighbours import knn_kernel
+from biasvar.learners.neighbours.search import Neighbours, Ranking
 from biasvar.learners.prediction import Prediction
 from biasvar.spec import Count, spec
 

@@ -7,7 +7,7 @@ import numpy as np
 from biasvar.arrays import Array
 from biasvar.learners.prediction import TIE
 from biasvar.learners.randomness import child_seed, random_uniform
-from biasvar.learners.tree_layout import NOWHERE, Level, Training, step
+from biasvar.learners.trees.layout import NOWHERE, Level, Training, step
 
 
 @step

@@ -1,18 +1,18 @@
-"""Grow CART trees a level at a time, in the layout that `tree_layout` describes."""
+"""Grow CART trees a level at a time, in the layout that `layout` describes."""
 
 import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
 from biasvar.learners.randomness import child_seed
-from biasvar.learners.tree_criteria import (
+from biasvar.learners.trees.criteria import (
     forbid_equal_values,
     squared_gains,
     summarise,
     weighted_gains,
 )
-from biasvar.learners.tree_features import draw_features
-from biasvar.learners.tree_layout import (
+from biasvar.learners.trees.features import draw_features
+from biasvar.learners.trees.layout import (
     GINI,
     LEFT,
     RIGHT,
@@ -24,7 +24,7 @@ from biasvar.learners.tree_layout import (
     Training,
     step,
 )
-from biasvar.learners.tree_splits import split_nodes, split_pair
+from biasvar.learners.trees.splits import split_nodes, split_pair
 
 # `squared_gains` tabulates a factor for each size of the left side, up to this many times N.
 _MOST_REPEATS = 4

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biasvar.arrays import Array, packed
-from biasvar.learners import least_squares_kernel as kernels
-from biasvar.learners import normal_equations, ridge_kernel
-from biasvar.learners.monomials import monomials
+from biasvar.learners.linear import least_squares_kernel as kernels
+from biasvar.learners.linear import normal_equations, ridge_kernel
+from biasvar.learners.linear.monomials import monomials
 from biasvar.learners.prediction import Expansion, Prediction
 
 #: How many penalties are solved together.

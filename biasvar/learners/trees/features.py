@@ -4,7 +4,7 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.learners.randomness import random_uniform
-from biasvar.learners.tree_layout import Level, Training, step
+from biasvar.learners.trees.layout import Level, Training, step
 
 _SHORT = 12  # insertion sort is quicker up to here
 

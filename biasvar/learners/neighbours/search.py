@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from biasvar.arrays import Array, packed
-from biasvar.learners import knn_kernel
+from biasvar.learners.neighbours import knn_kernel
 
 # Distances to screen at a time: few enough for the cache, but enough for a fast matrix product.
 _SCREENED = 2**17

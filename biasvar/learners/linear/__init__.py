@@ -1,0 +1,1 @@
+"""Learners that are linear in some features: least squares, and the perceptron."""
