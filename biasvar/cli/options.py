@@ -2,15 +2,28 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 from biasvar.errors import InputError
 
 _CONNECT_SECONDS = 5
+
+
+def _whole(_: Any, tokens: Sequence[Token]) -> int:
+    """Read 10000, 10_000 or 1e4. Left to itself, cyclopts would round 2.5."""
+    text = tokens[0].value
+    if not re.fullmatch(r"-?\d+(_\d+)*|\d+[eE]\d\d?", text):
+        raise ValueError(f"should be a whole number, not {text!r}.")
+    return int(Decimal(text))
+
+
+Whole = Annotated[int | None, Parameter(converter=_whole)]
 
 
 @Parameter(name="*")
@@ -32,9 +45,9 @@ class Options:
         The address of a dask scheduler whose workers do the fits.
     """
 
-    n_trials: int | None = None
-    n_jobs: int | None = None
-    seed: int | None = None
+    n_trials: Whole = None
+    n_jobs: Whole = None
+    seed: Whole = None
     overwrite: Annotated[bool, Parameter(negative=(), show_default=False)] = False
     scheduler: str | None = None
 
@@ -55,6 +68,8 @@ def workers(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
+    if not scheduler.strip():  # dask would start a cluster of its own
+        raise InputError("is empty; give the scheduler's address.", "--scheduler")
     import joblib
 
     try:

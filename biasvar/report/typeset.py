@@ -109,7 +109,7 @@ def _tabulars(table: Table) -> Iterator[_Piece]:
 
     for panel in table.panels(_LINE_LENGTH - sum(widths) - _GAP * len(widths), _GAP):
         span = rf"\multicolumn{{{len(keys) + len(panel)}}}{{@{{}}l}}"
-        rows = []
+        rows: list[_Piece] = []
         for i, flags in enumerate(table.flags):
             names = [cells[i] for cells in keys.values()]
             if any(numbers := [_number(cells[i]) for cells in panel.values()]):

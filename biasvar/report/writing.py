@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 
     from biasvar.gallery import Experiment, Page
 
-# The page shows a figure at this many pixels an inch, and holds twice as many for sharp screens.
-_PIXELS_PER_INCH = 120
+_PIXELS_PER_INCH = 120  # at which the page shows a figure
 
 
 class Source(NamedTuple):
@@ -100,7 +99,7 @@ def fill_experiment(folder: Folder, experiment: "Experiment", found: "Page", com
         folder.manifest |= {"result": _stamp(next(iter(found.results.values()))), "source": source}
     else:
         folder.put("summary.csv", exports.csv(pd.DataFrame(verdicts)))
-    pictures = [_put_figure(folder, name, *figure) for name, figure in found.figures.items()]
+    pictures = [_put_figure(folder, name, *one, small=True) for name, one in found.figures.items()]
     about = {"claim": experiment.claim, "verdicts": verdicts}
     html = page.render(experiment.title, found.results, pictures=pictures, source=source, **about)
     folder.put("report.html", html)
@@ -131,17 +130,19 @@ def _put_tables(folder: Folder, results: Mapping[str, Result]) -> None:
     folder.put("summary.md", "\n".join(map(exports.markdown, results.values())))
 
 
-def _put_figure(folder: Folder, name: str, figure: "Figure", caption: str) -> Picture:
+def _put_figure(
+    folder: Folder, name: str, figure: "Figure", caption: str, *, small: bool = False
+) -> Picture:
+    """Write a figure, and return the page's copy. A `small` PNG file has only 256 colours."""
     from PIL import Image
 
     from biasvar import plot
 
     with tempfile.TemporaryDirectory() as scratch:
-        for suffix in (".pdf", ".png"):
-            plot.save(figure, draft := Path(scratch, "figure").with_suffix(suffix))
-            folder.put(name + suffix, data := draft.read_bytes())
-    image = Image.open(io.BytesIO(data)).convert("RGB")
+        pdf, png = (plot.save(figure, Path(scratch, x)).read_bytes() for x in ("a.pdf", "a.png"))
+    # A palette makes the file about a third of the size.
+    Image.open(io.BytesIO(png)).convert("RGB").quantize().save(paletted := io.BytesIO(), "png")
+    folder.put(f"{name}.pdf", pdf)
+    folder.put(f"{name}.png", paletted.getvalue() if small else png)
     width = round(figure.get_figwidth() * _PIXELS_PER_INCH)
-    image.thumbnail((2 * width, image.height))
-    image.quantize().save(small := io.BytesIO(), "png")
-    return Picture(name, caption, base64.b64encode(small.getvalue()).decode(), width)
+    return Picture(name, caption, base64.b64encode(paletted.getvalue()).decode(), width)

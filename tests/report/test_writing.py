@@ -1,0 +1,98 @@
+import html.parser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import biasvar as bv
+from biasvar.errors import SaveError
+from biasvar.results import storage
+from tests.report import studies
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def contents(directory):
+    return {path.name: path.read_bytes() for path in directory.iterdir()}
+
+
+def test_a_saved_result_gives_the_same_bytes(tmp_path):
+    result = studies.sine()
+    bv.report.write(result, tmp_path / "first")
+    result.save(tmp_path / "saved")
+    bv.report.write(bv.load(tmp_path / "saved"), tmp_path / "second")
+    files = contents(tmp_path / "first")
+    assert files == contents(tmp_path / "second")
+    assert {"fits.pdf", "fits.png", "summary.tex", "summary.md", "checks.csv"} <= set(files)
+    read = pd.read_csv(tmp_path / "first" / "summary.csv", converters={"variance": float})
+    assert list(read["variance"]) == list(result.summary["variance"])
+
+
+def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
+    page = Page(bv.report.write(studies.awkward_names(), tmp_path))
+    assert not page.tags & {"b", "script"}
+    assert "img" in page.tags and all(link.startswith("data:") for link in page.links)
+    for name in [studies.TITLE, *studies.NAMES]:
+        assert name in page.text
+    assert "could not be drawn" not in page.text
+
+
+def test_the_page_holds_the_notes_and_quantiles(tmp_path, quick_figures):
+    result = studies.troubled()
+    text = Page(bv.report.write(result, tmp_path)).text
+    assert result.notes and all(note in text for note in result.notes)
+    assert "quantiles of a trial's loss" in text
+
+
+def test_only_a_reports_own_stale_files_go(tmp_path, quick_figures):
+    quick_figures[:] = ["old", "edited"]
+    bv.report.write(studies.sine(), tmp_path)
+    (tmp_path / "edited.png").write_text("touched up")
+    (tmp_path / "mine.png").write_text("mine")
+    quick_figures[:] = ["new"]
+    bv.report.write(studies.sine(), tmp_path)
+    figures = {path.name for path in tmp_path.glob("*.p[nd][gf]")}
+    assert figures == {"new.png", "new.pdf", "edited.png", "mine.png"}
+
+
+def test_a_figure_that_fails_leaves_the_page(tmp_path, monkeypatch):
+    broken = {"odd": bv.plot.Choice(lambda: 1 / 0, "")}
+    monkeypatch.setattr(bv.plot, "suitable", lambda result: broken)
+    with pytest.warns(UserWarning, match="odd could not be drawn"):
+        assert "odd could not be drawn" in Page(bv.report.write(studies.sine(), tmp_path)).text
+
+
+def test_a_directory_in_use_is_refused(tmp_path):
+    with storage.locked(tmp_path), pytest.raises(bv.InputError, match="another run"):
+        bv.report.write(studies.sine(), tmp_path)
+    assert not (tmp_path / "summary.csv").exists()
+
+
+def test_a_file_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "summary.csv").mkdir()
+    with pytest.raises(SaveError, match=r"summary\.csv"):
+        bv.report.write(studies.sine(), tmp_path)
+
+
+def test_other_kinds_of_result(tmp_path, quick_figures):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    data = bv.Dataset(X, np.where(X[:, 0] > 0, "yes", "no"))
+    results = {
+        "disjoint": bv.simulate(data, bv.Stump(), n_train=20, n_trials=40),
+        "variance": bv.decompose(rng.normal(size=(40, 3, 10)), np.zeros(10)),
+    }
+    for word, result in results.items():
+        assert word in Page(bv.report.write(result, tmp_path / word)).text

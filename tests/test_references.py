@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import biasvar as bv
+from biasvar.references import Reference
+from tests.report import studies
+
+TRUTH = [
+    Reference(row="constant", term="bias2", value=0.5),
+    Reference(row="constant", term="variance", value=0.25),
+    Reference(row="line", term="bias2", value=0.206717),
+    Reference(row="line", term="variance", value=1.676282),
+]
+
+
+def status(found, n_trials=None, **keys):
+    return Reference("label", **keys).judge(found, n_trials=n_trials).status
+
+
+@pytest.mark.parametrize("n_trials", [5, 200])
+def test_a_right_program_misses_on_no_seed(n_trials):
+    learners = {"constant": bv.Polynomial(0), "line": bv.Polynomial(1)}
+    for seed in range(15):
+        result = studies.simulate(learners, n_trials=n_trials, seed=seed)
+        assert "missed" not in [one.judge(result, n_trials=n_trials).status for one in TRUTH]
+
+
+def test_a_wrong_value_is_missed_unless_it_is_itself_uncertain():
+    keys = {"row": "constant", "term": "variance"}
+    assert status(studies.sine(), value=0.25, **keys) == "met"
+    assert status(studies.sine(), value=0.35, **keys) == "missed"
+    assert status(studies.sine(), value=0.35, se=0.05, **keys) == "met"
+    assert status(studies.sine(), value=0.35, tolerance=0.1, **keys) == "met"
+
+
+def test_plain_numbers():
+    assert status(0.02638994, value=0.0263899, tolerance=1e-7) == "met"
+    assert status(0.0264, value=0.0263899, n_trials=5) == "missed"
+    assert status((1.03, 0.01), value=1) == "met"
+    assert status((1.1, 0.01), value=1) == "missed"
+    assert status((1.1, 0.01), value=1, n_trials=20) == "unresolved"
+    assert status((1.0, 0.3), value=1) == "unresolved"
+    assert status(np.nan, value=1) == "missed"
+
+
+def test_bounds():
+    assert status(studies.sine(), row="line", minus="constant", above=0) == "met"
+    assert status(studies.sine(), row="line", minus="constant", below=0) == "missed"
+    assert status((0.01, 0.01), above=0) == "unresolved"
+    assert status((-0.03, 0.01), above=0) == "unresolved"
+    assert status((3, 0.01), above=0, below=2) == "missed"
+
+
+def test_heavy_tails():
+    assert status(studies.troubled(), row="wild", heavy_tail=True) == "met"
+    assert status(studies.troubled(), row="tame", heavy_tail=True) == "missed"
+    assert status(studies.awkward_names(), row=0, heavy_tail=True) == "unresolved"
+    value = studies.troubled().summary["error"][0]
+    assert status(studies.troubled(), row="wild", value=value) == "unresolved"
+
+
+def test_the_best_setting():
+    result = studies.simulate(
+        bv.sweep(bv.Polynomial(), degree=[0, 1, 3]), noise=0.3, n_train=100, design="fixed"
+    )
+    assert status(result, best="degree", between=(2, 4)) == "met"
+    assert status(result, best="degree", between=(0, 1)) == "missed"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"value": 1, "above": 0},
+        {"best": "degree"},
+        {"value": 1},
+        {"row": 0, "value": 1, "term": "bais"},
+    ],
+)
+def test_a_reference_must_make_one_claim_about_one_row(keys):
+    with pytest.raises(bv.InputError):
+        status(studies.sine(), **keys)
