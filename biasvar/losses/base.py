@@ -77,7 +77,7 @@ class Loss(ABC):
 
     def floored(self, values: Array) -> Array:
         """Return where `encode` raises a prediction to the floor, shape (..., P)."""
-        return (values < self.floor).any(axis=-2)
+        return np.asarray((values < self.floor).any(axis=-2))
 
     def excess(self, truth: Array, values: Array) -> Array:
         """Return `score` of raw predictions. Against observed labels, this is the loss itself."""

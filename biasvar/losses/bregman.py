@@ -47,7 +47,7 @@ class Bregman(Loss):
         links = means = fit.group_means - fit.mean[0]
         if not self.quadratic:  # near ḡ, D is half the product of the steps in link and mean
             means = (self.decode(fit.group_means) - self.decode(fit.mean[0])) / 2
-        products = np.einsum("gcm,hcm->gh", links, means) / truth.shape[1]
+        products = np.tensordot(links, means, axes=((1, 2), (1, 2))) / truth.shape[1]
         return (products + products.T) / 2
 
 
