@@ -58,7 +58,7 @@ def along_x(
     panels = Panels.of(len(picked), ax, axes)
     for panel, row, (x, values) in zip(panels.axes, picked, lines, strict=True):
         for term, heights in zip(terms, values, strict=True):
-            style = look(term).line() | ({"marker": ""} if len(x) > _BINS else {})
+            style = look(term).line(marked=len(x) <= _BINS)
             heights = np.maximum(heights, scale.low / 10) if scale.log else heights
             panel.plot(x, heights, label=term_label(term), zorder=2 + (term != "error"), **style)
         scale.apply(panel)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 #: How many rows are listed at most, unless the user chooses them.
 LISTED = 30
+_MOST_ROOMY = 12  # more rows are set closer, with their flags on the same line
 
 
 @theme()
@@ -46,7 +47,10 @@ def bars(result: Result, rows: Rows = None, *, log: bool | None = None, ax: Any 
     if log is None:
         light = [row for row in picked if not row.heavy_tail]
         log = bool(light) and Scale.of([Series.of(light, "error")]).log
-    panels = listing([row_label(result, row, 30) for row in picked], ax)
+    labels = [row_label(result, row, 30) for row in picked]
+    if len(labels) > _MOST_ROOMY:
+        labels = [label.replace("\n[", " [") for label in labels]
+    panels = listing(labels, ax, 0.24 if len(labels) <= _MOST_ROOMY else 0.17)
     ax = panels.axes[0]
     if log:
         scale = Scale.of([error, *terms.values()], log=True)

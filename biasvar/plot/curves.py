@@ -14,7 +14,7 @@ from biasvar.plot.scale import Scale, Series, caveat
 from biasvar.plot.selection import settings
 from biasvar.plot.style import GREY, INK, Look, look, series_looks
 from biasvar.plot.sweep_axis import SweepAxis
-from biasvar.plot.text import loss_label, parameter_label, plain, row_name
+from biasvar.plot.text import loss_label, parameter_label, plain, row_label, row_name
 from biasvar.results import Result, Row
 from biasvar.results.formatting import term_label
 
@@ -121,7 +121,12 @@ def _mark_doubts(curve: Curve, term: str) -> None:
             worst = min(rows, key=lambda row: row.n_used / (row.n_used + row.n_failed))
             meaning = f"{worst.n_used:,} of {worst.n_used + worst.n_failed:,} trials used"
             meaning = f"as few as {meaning}" if len({row.n_used for row in rows}) > 1 else meaning
-        frame = {"marker": marker, "markersize": 8, "markerfacecolor": "none", "linestyle": "none"}
+        frame: dict[str, Any] = {
+            "marker": marker,
+            "markersize": 8,
+            "markerfacecolor": "none",
+            "linestyle": "none",
+        }
         where = [row in rows for row in curve.rows]
         curve.ax.plot(curve.at[where], heights[where], color=GREY, clip_on=False, **frame)
         caveat(curve.ax, meaning, **frame)
@@ -130,6 +135,6 @@ def _mark_doubts(curve: Curve, term: str) -> None:
 def _levels(ax: Axes, result: Result, rows: Sequence[Row], term: str, scale: Scale) -> None:
     for row, style in zip(rows, series_looks(4)[1:], strict=False):
         level, (low, high) = row.estimates[term].value, row.estimates[term].interval()
-        label = f"{term_label(term)} of {plain(row_name(result, row), 24, 1)}"
+        label = f"{term_label(term)} of {row_label(result, row, 24)}"
         ax.axhline(level, color=style.color, linestyle=style.linestyle, linewidth=0.9, label=label)
         ax.axhspan(max(low, scale.low), high, color=style.color, alpha=0.12, linewidth=0)

@@ -30,6 +30,7 @@ def dartboard(result: Result, rows: Rows = None, *, ax: Any = None, axes: Any = 
     Distance is root mean square difference over the test points. ḡ lies √bias² from the bull,
     and the circle around it has radius √variance. Each dart is one fit's g − ḡ on its first two
     principal axes, stretched so that the darts keep their mean squared distance from ḡ.
+    With a heavy tail, ḡ is left out and each dart lies at its fit's distance from f.
 
     Parameters
     ----------
@@ -70,14 +71,19 @@ def _radii(row: Row) -> Array:
 def _darts(row: Row) -> Array:
     """Return where each kept fit lands, shape (n, 2)."""
     fits = row.sample("fits")
-    errors = (fits - row.g_bar).reshape(len(fits), -1) / np.sqrt(fits.shape[-1])
+    # With a heavy tail ḡ is unreliable, so the darts are measured from f.
+    centre, bias = (row.points.truth, 0.0) if row.heavy_tail else (row.g_bar, _radii(row)[0])
+    errors = (fits - centre).reshape(len(fits), -1) / np.sqrt(fits.shape[-1])
     squares, axes = np.linalg.eigh(errors @ errors.T)
     scores = np.zeros((len(fits), 2))
     scores[:, : len(fits)] = (axes * np.sqrt(np.maximum(squares, 0)))[:, :-3:-1]
     scores *= np.where(scores[0] < 0, -1, 1)  # an eigenvector's sign is arbitrary
-    if scores.any():
+    if row.heavy_tail:  # each keeps its own distance, so that a wild one moves no others
+        angles = np.arctan2(scores[:, 1], scores[:, 0])
+        scores = (np.linalg.norm(errors, axis=1) * [np.cos(angles), np.sin(angles)]).T
+    elif scores.any():
         scores *= np.linalg.norm(errors) / np.linalg.norm(scores)
-    return _radii(row)[0] * _ALONG + scores @ [_ACROSS, _ALONG]
+    return bias * _ALONG + scores @ [_ACROSS, _ALONG]
 
 
 def _board(ax: Axes, radius: float) -> None:
@@ -112,7 +118,7 @@ def _throw(ax: Axes, row: Row, darts: Array, radius: float) -> None:
     if row.heavy_tail:  # its means are unreliable
         return
     path = np.outer([0, bias], _ALONG).T
-    line = {
+    line: dict[str, Any] = {
         "color": COLORS["bias2"],
         "linewidth": 1.6,
         "marker": "s",
@@ -122,4 +128,4 @@ def _throw(ax: Axes, row: Row, darts: Array, radius: float) -> None:
     ax.plot(*path, label=rf"$\bar{{g}}$, at √({term_label(row.parts[0])})", **line)
     angles = np.linspace(0, 2 * np.pi, 121)
     circle = path[:, 1:] + deviation * np.array([np.cos(angles), np.sin(angles)])
-    ax.plot(*circle, label="radius √variance", **(look("variance").line() | {"marker": ""}))
+    ax.plot(*circle, label="radius √variance", **look("variance").line(marked=False))

@@ -92,8 +92,8 @@ def _panel(ax: Axes, row: Row, result: Result, k: int) -> Array:
     elif len(curves) and not voting:
         band, meaning = np.quantile(curves, [0.16, 0.84], axis=0), "middle 68% of fits"
     if band is not centre:
-        shade = {"color": COLORS["variance"], "alpha": 0.28, "linewidth": 0}
-        ax.fill_between(x, band[0], band[1], label=meaning, zorder=1, **shade)  # type: ignore[arg-type]
+        shade: dict[str, Any] = {"color": COLORS["variance"], "alpha": 0.28, "linewidth": 0}
+        ax.fill_between(x, band[0], band[1], label=meaning, zorder=1, **shade)
     name = "share of fits voting for it" if voting else r"$\bar{g}$"
     ax.plot(x, centre, color=COLORS["bias2"], linewidth=1.9, label=name, zorder=3)
     truth = row.points.truth[k, order]

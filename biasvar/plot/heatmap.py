@@ -77,7 +77,7 @@ def heatmap(
     panels = Panels.of(len(groups), ax, axes, ncols=min(len(groups), 2))
     for panel, group in zip(panels.axes, groups, strict=True):
         _panel(panel, group, x, y, term, colours)
-        colour_bar(panel, panel.collections[0]).set_label(term_label(term))
+        colour_bar(panel, panel.collections[-1]).set_label(term_label(term))
         panel.set_title(plain(row_name(result, group[0], without=[x, y])))
     return panels.finish()
 
@@ -132,9 +132,15 @@ def _panel(ax: Axes, rows: list[Row], x: str, y: str, term: str, colours: dict[s
             marks.append({"hatch": "////", "edgecolor": GREY, "linewidth": 0, "label": HEAVY})
         if heavy and written and abs(value := row.estimates[term].value) < 1e4:
             clear = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
-            centre = np.add(corner, 0.5)
+            left, bottom = corner
             ax.text(
-                *centre, number_label(value, True), ha="center", va="center", size=7.5, bbox=clear
+                left + 0.5,
+                bottom + 0.5,
+                number_label(value, True),
+                ha="center",
+                va="center",
+                size=7.5,
+                bbox=clear,
             )
         if row.n_failed:
             failed = "some trials failed"

@@ -54,7 +54,7 @@ def new_figure(
 def legend(where: Figure | Axes) -> None:
     """Put a legend of everything labelled below a figure, or above one axes; never over data.
 
-    It replaces the legend that was there, so call it again after adding a curve.
+    It replaces the legends that were there, so call it again after adding a curve.
     """
     from matplotlib.figure import Figure
 
@@ -114,7 +114,7 @@ class Panels:
         return figure
 
 
-def listing(labels: Sequence[str], ax: Any, least_pitch: float = 0.24) -> Panels:
+def listing(labels: Sequence[str], ax: Any, least_pitch: float) -> Panels:
     """Return one panel with `labels` down its side, the first at the top."""
     if len(labels) > _MOST_LISTED:
         raise InputError(f"that lists {len(labels)}; choose at most {_MOST_LISTED}.", "rows")
@@ -171,7 +171,8 @@ def _printed_length(label: str) -> int:
 
 def _legend_below(figure: Figure) -> int:
     handles, labels, ncols = _entries(figure.axes, figure.get_figwidth())
-    figure.legends.clear()
+    for old in [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]:
+        old.remove()
     if labels:
         figure.legend(handles, labels, loc="outside lower center", ncols=ncols)
     return math.ceil(len(labels) / ncols)

@@ -35,8 +35,8 @@ def margins(result: Result, rows: Rows = None, *, ax: Any = None) -> Figure:
     ax.axvline(0, color=GREY, linewidth=0.6)
     for row, style in zip(picked, series_looks(len(picked))[::-1], strict=False):
         shares = [share.value for share in row.means("vector:margin_cdf")]
-        line = style.line() | {"marker": "", "label": row_label(result, row, 50)}
-        ax.plot(np.linspace(-1, 1, len(shares)), shares, **line)
+        label = row_label(result, row, 50)
+        ax.plot(np.linspace(-1, 1, len(shares)), shares, label=label, **style.line(marked=False))
     ax.set(xlim=(-1.02, 1.02), ylim=(-0.02, 1.02), xticks=np.linspace(-1, 1, 5))
     panels.label("normalised training margin θ", "share of margins ≤ θ")
     return panels.finish()

@@ -86,7 +86,7 @@ def _theory(curve: Curve) -> None:
         alpha=0.3,
         linewidth=4,
         zorder=1,
-        label=r"$\rho\sigma^2 + (1-\rho)\sigma^2/B$",
+        label=r"theory: $\rho\sigma^2 + (1-\rho)\sigma^2/B$",
     )
     # The theory joins these points; straight lines between them would seem to contradict it.
     for line in curve.ax.lines:

@@ -1,5 +1,7 @@
 """Values at test points in the plane, as pictures."""
 
+from typing import Any
+
 import numpy as np
 
 from biasvar.arrays import Array
@@ -44,7 +46,8 @@ class Plane:
 
         heights = np.einsum("...k,...k", values[self._corners], self._shares)
         surface = np.ma.array(heights, mask=self._outside)
-        return list(contour_generator(self.x, self.y, surface, line_type="Separate").lines(level))
+        lines: Any = contour_generator(self.x, self.y, surface, line_type="Separate").lines(level)
+        return lines
 
 
 def spans_plane(X: Array) -> bool:

@@ -100,9 +100,11 @@ class Scale:
         dense = kind == "line" and len(at) > _MOST_MARKERS
         marker = look.marker or ("" if kind == "line" else "|" if across else "_")
 
+        zorder = 3 + 0.5 * (look.linestyle == "-")  # the error goes on top of its parts
+
         def plot(where: Any, values: Array, **style: Any) -> None:
             pair = (at[where], values[where])
-            ax.plot(*(pair[::-1] if across else pair), **({"color": look.color} | style))
+            ax.plot(*(pair[::-1] if across else pair), color=look.color, **style)
 
         clipped = np.clip(value, self.low, self.high)
         unresolved = self.log & (series.low <= 0) & ~(heavy | above | below)
@@ -114,7 +116,7 @@ class Scale:
             marker=marker,
             markevery=list(solid[:: len(at) // 8] if dense else solid),
             label=label,
-            zorder=3 + (look.linestyle == "-"),
+            zorder=zorder,
         )
         # A heavy tail's interval means nothing, so it is not drawn.
         low, high = (
@@ -138,13 +140,13 @@ class Scale:
         ):
             if where.any():
                 hollow = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.4}
-                plot(where, clipped, marker=shape, zorder=5, clip_on=False, **hollow)
+                plot(where, clipped, marker=shape, zorder=zorder + 2, clip_on=False, **hollow)
                 caveat(ax, meaning, marker="o" if meaning == HEAVY else shape, **hollow)
 
 
 def caveat(ax: Axes, meaning: str, **style: Any) -> None:
     """Explain a mark at the end of the legend."""
-    ax.plot([], [], **({"color": GREY} | style), label=meaning, gid="caveat")
+    ax.plot([], [], color=GREY, **style, label=meaning, gid="caveat")
 
 
 def log_axis(ax: Axes, axis: str, low: float, high: float) -> None:

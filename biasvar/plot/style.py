@@ -19,9 +19,9 @@ class Look(NamedTuple):
     marker: str
     hatch: str = ""
 
-    def line(self) -> dict[str, Any]:
+    def line(self, marked: bool = True) -> dict[str, Any]:
         """Return keywords for `Axes.plot`."""
-        return {"color": self.color, "linestyle": self.linestyle, "marker": self.marker}
+        return {"color": self.color, "linestyle": self.linestyle, "marker": self.marker * marked}
 
 
 _DASHED, _DASH_DOT, _DOTTED = (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1.4))
@@ -123,7 +123,7 @@ def theme() -> Iterator[None]:
 @cache
 def _settings() -> dict[str, Any]:
     import seaborn as sns
-    from matplotlib import cycler
+    from matplotlib.rcsetup import cycler
 
     settings = sns.axes_style("ticks") | sns.plotting_context("paper") | _RC
     del settings["image.cmap"]

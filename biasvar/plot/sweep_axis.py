@@ -129,7 +129,7 @@ def _is_geometric(numbers: Array) -> bool:
         return np.diff(line).max() / np.ptp(line)
 
     ratio = numbers[-1] / numbers[0]
-    return bool(ratio >= 100 or (ratio >= 8 and widest_gap(np.log(numbers)) < widest_gap(numbers)))
+    return bool(ratio >= 100 or (ratio >= 16 and widest_gap(np.log(numbers)) < widest_gap(numbers)))
 
 
 def _tick_labels(numbers: list[float]) -> list[str]:

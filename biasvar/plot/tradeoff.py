@@ -21,7 +21,6 @@ from biasvar.plot.selection import (
 from biasvar.plot.style import INK, theme
 from biasvar.plot.text import plain, value_label
 from biasvar.results import Result
-from biasvar.results.caveats import flags
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,9 +43,9 @@ def tradeoff(
 ) -> Figure:
     """Draw the error and its terms along a sweep, with 95% intervals, and star the least error.
 
-    Each learner that sweeps the parameter has a panel. Up to three learners that sweep nothing and have no flags
-    are drawn as level lines. If the best setting has a heavy tail, its star is hollow, and the
-    best one without gets the filled star.
+    Each learner that sweeps the parameter has a panel. Up to three learners that sweep nothing
+    and have no heavy tail are drawn as level lines. If the best setting has a heavy tail, its star
+    is hollow, and the best one without gets the filled star.
 
     Parameters
     ----------
@@ -73,7 +72,8 @@ def tradeoff(
     groups = shown(sweeps(picked, parameter), rows)
     swept = [row for group in groups for row in group]
     terms = main_terms(result, swept) if terms is None else checked_terms(terms, swept)
-    alone = [r for r in picked if not (r.entry.setting or flags(r)) and terms[0] in r.estimates]
+    alone = [row for row in picked if not (row.entry.setting or row.heavy_tail)]
+    alone = [row for row in alone if terms[0] in row.estimates]
     comparable = len(alone) <= _MOST_LEVELS and "n_train" not in varied(picked)
     panels, drawn = curves(
         result,

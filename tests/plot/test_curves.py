@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import biasvar as bv
+from biasvar.plot.scale import Scale, Series
+from biasvar.plot.style import look
+from biasvar.plot.sweep_axis import SweepAxis
+from tests.plot import studies
+from tests.plot.studies import labelled, legend_texts, segments
+
+
+def test_tradeoff_draws_the_summary_in_order_with_none_last():
+    result = studies.depths()
+    (ax,) = bv.plot.tradeoff(result).axes
+    table = result.summary.iloc[[2, 3, 1, 0]]
+    for term, label in {"error": "error", "bias2": "bias²", "variance": "variance"}.items():
+        assert_allclose(labelled(ax, label).get_ydata(), table[term])
+        assert labelled(ax, label).get_color() == bv.plot.COLORS[term]
+    x = labelled(ax, "error").get_xdata()
+    assert list(x[:3]) == [1, 2, 4]
+    assert (ax.get_xticks()[-1], ax.get_xticklabels()[-1].get_text()) == (x[3], "None")
+    assert_allclose(segments(ax.collections[0])[:, :, 1], table[["error_low", "error_high"]])
+    (star,) = (line for line in ax.lines if line.get_marker() == "*")
+    assert_allclose(star.get_xydata(), [[x[table["error"].argmin()], table["error"].min()]])
+    assert_allclose(labelled(ax, "error of constant").get_ydata(), result.summary["error"][4])
+
+
+def test_a_heavy_tail_is_marked_and_flattens_nothing():
+    result = studies.heavy()
+    table, figure = result.summary, bv.plot.tradeoff(result)
+    (ax,) = figure.axes
+    assert table["heavy_tail"][2]
+    assert table["error"][2] > 1000 * table["error"][0]
+    assert ax.get_ylim()[1] < 50 * table["error"][0]
+    assert 2 not in labelled(ax, "error").get_markevery()
+    assert "heavy tail, above the scale" in legend_texts(figure)
+    assert [9, ax.get_ylim()[1]] in [
+        point
+        for line in ax.lines
+        if line.get_marker() == "^"
+        for point in line.get_xydata().tolist()
+    ]
+    assert_allclose(labelled(ax, "median loss").get_ydata(), table["loss_median"])
+
+
+def test_a_point_that_may_be_zero_is_marked_on_a_log_axis():
+    _, ax = bv.plot.new_figure()
+    value = np.array([1.0, 0.1, -0.01])
+    series = Series(value, value - 0.2, value + 0.2, np.zeros(3, bool))
+    Scale(0.01, 2, log=True).draw(ax, np.arange(3), series, look("bias2"), "bias²")
+    marks = {
+        line.get_marker(): line.get_xydata().tolist()
+        for line in ax.lines
+        if len(line.get_xdata()) == 1
+    }
+    assert marks == {"d": [[1, 0.1]], "v": [[2, 0.01]]}
+    assert labelled(ax, "bias²").get_markevery() == [0]
+
+
+def test_failed_trials_are_counted_on_the_figure():
+    result = studies.simulate(studies.NOISY, studies.Flaky(), [5, 10], on_error="skip")
+    used = result.summary["n_trials"]
+    assert f"{used.min()} of 40 trials used" in " ".join(
+        legend_texts(bv.plot.learning_curve(result))
+    )
+    assert (
+        f"{used[0]} of 40 trials used"
+        in bv.plot.bars(result).axes[0].get_yticklabels()[0].get_text()
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "log"),
+    [
+        ([0, 1, 2, 3, 9], False),
+        (range(1, 51), False),
+        ([0, 1e-4, 1e-2, 1], True),
+        ([1, 10, 100, None], True),
+        ([-2.0, 0.0, 1.0, float("inf")], False),
+        (["mean", "vote"], False),
+        ([False, True], False),
+        ([3, None], False),
+    ],
+)
+def test_swept_values_get_rising_places_in_view(values, log):
+    axis, (_, ax) = SweepAxis.of(values), bv.plot.new_figure()
+    axis.apply(ax)
+    assert (np.diff([ax.get_xlim()[0], *axis.places(values), ax.get_xlim()[1]]) > 0).all()
+    assert ax.get_xscale() == ("log" if log else "linear")
+
+
+def test_one_term_puts_the_sweeps_in_one_panel():
+    result = studies.grid()
+    (ax,) = bv.plot.tradeoff(result, terms="variance").axes
+    expected = result.summary.query("degree == 3")["variance"]
+    assert_allclose(labelled(ax, "ridge (degree=3)").get_ydata(), expected)
+
+
+def test_learning_curve():
+    result = studies.sizes()
+    (ax,) = bv.plot.learning_curve(result).axes
+    expected = result.summary[["n_train", "train_error"]]
+    assert_allclose(labelled(ax, "training error").get_xydata(), expected)
+    assert ax.get_xscale() == "log"
+
+
+def test_members_theory_follows_the_formula():
+    result = studies.bagged()
+    (ax,) = bv.plot.members(result).axes
+    table = result.summary
+    assert_allclose(labelled(ax, "ambiguity").get_xydata(), table[["n_members", "ambiguity"]])
+    (theory,) = (line for line in ax.lines if line.get_label().startswith("theory"))
+    rho = table["correlation"][2]
+    sigma2, (size, variance) = table["variance_limit"][2] / rho, theory.get_data()
+    assert_allclose(variance, rho * sigma2 + (1 - rho) * sigma2 / size)
+
+
+def test_boosting_and_margins():
+    result = studies.boosted()
+    (ax,) = bv.plot.boosting(result).axes
+    expected = result.summary[["n_estimators", "train_error_bound"]]
+    assert_allclose(labelled(ax, "training error bound").get_xydata(), expected)
+    x, y = bv.plot.margins(result, 2).axes[0].lines[-1].get_data()
+    assert_allclose(x, np.linspace(-1, 1, 41))
+    assert_allclose(y, result.diagnostics.query("n_estimators == 25")["value"])
+
+
+def test_identity_draws_the_history_of_the_check():
+    result = studies.sine()
+    history = result.check_history().query("learner == 'line'")
+    ax = bv.plot.identity(result).axes[1]
+    assert_allclose(labelled(ax, "gap").get_xydata(), history[["n_trials", "gap"]])
+    assert (
+        labelled(ax, "tolerance").get_paths()[0].vertices[:, 1].max() == history["tolerance"].max()
+    )
+
+
+def test_identity_of_many_rows_ends_at_each_verdict():
+    result = studies.depths()
+    (ax,), check = bv.plot.identity(result).axes, result.check()
+    ends = [line for line in ax.lines if line.get_marker() in ("o", "X")]
+    assert [line.get_label() for line in ends] == list(check["status"])
+    assert_allclose([line.get_ydata()[0] for line in ends], check["gap"] / check["tolerance"])
