@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from biasvar.report.layout import Columns, Table
 
 _GAP = 2
-_WIDEST_LABEL = 22  # before it takes room from the numbers
+_NAME_ROOM = 8
+_SETTINGS_ROOM = 22
 
 
 class _Console(Console):
@@ -54,7 +55,8 @@ def show_table(table: "Table") -> None:
     console = _console()
     headings, keys = table.headed(console.width, _GAP)
     labels = ["  " * any(headings) + label for label in _joined(keys, str.ljust)]
-    room = console.width - min(len(labels[0]), _WIDEST_LABEL)
+    # A name can take a line of its own; settings need their columns.
+    room = console.width - min(len(labels[0]), _SETTINGS_ROOM if any(headings) else _NAME_ROOM)
     for i, panel in enumerate(table.panels(room, _GAP)):
         numbers = _joined(panel, str.rjust)
         margin = min(len(labels[0]) + _GAP, console.width - len(numbers[0]))
