@@ -47,4 +47,4 @@ def tail_shape(largest: Array, n_trials: int) -> float:
 
 def is_heavy(shape: float, n_trials: int) -> bool:
     """Return whether `shape` is above ½, and clearly above an exponential tail's 0."""
-    return shape > max(0.5, 2.5 / math.sqrt(max(tail_length(n_trials), 1)))
+    return shape > max(0.5, 3 / math.sqrt(max(tail_length(n_trials), 1)))
