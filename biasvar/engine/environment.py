@@ -2,27 +2,33 @@
 
 import contextlib
 import os
+import re
 import signal
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
 from threadpoolctl import ThreadpoolController
 
+_NUMBER = re.compile(r"0x[0-9a-f]+|[-+]?\d[\d.,]*(e[-+]?\d+)?")
+# Past this many kinds, warnings are told apart only by the line that raised them.
+_MOST_KINDS = 50
+
 
 @dataclass
 class Caught:
-    """A warning, and how often its line raised it."""
+    """A warning, and how often it was raised. Those of one `kind` differ only in their numbers."""
 
     category: type[Warning]
     message: str
-    place: tuple[str, int]
+    kind: tuple[str, ...]
     count: int = 0
 
 
@@ -37,15 +43,17 @@ class _Process:
         self.libraries = ThreadpoolController()
         self.n_modules = len(sys.modules)
 
-    def enter(self) -> None:
+    def enter(self, nested: bool) -> None:
         with self.lock:
             imported = self.n_modules != len(sys.modules)
             if imported:  # looking for libraries takes milliseconds
                 self.libraries, self.n_modules = ThreadpoolController(), len(sys.modules)
             # The thread count changes low bits. OpenMP's is each thread's own, so all set it.
-            limit = self.libraries.limit(limits=1)
             if imported or not self.users:
-                self.restore.callback(limit.restore_original_limits)
+                self.restore.callback(self.libraries.limit(limits=1).restore_original_limits)
+            elif not nested:
+                for library in self.libraries.lib_controllers:
+                    library.set_num_threads(1)
             if not self.users:
                 self.restore.enter_context(warnings.catch_warnings(action="always"))
                 self.show, warnings.showwarning = warnings.showwarning, self.count  # type: ignore[assignment]
@@ -62,24 +70,34 @@ class _Process:
         if caught is None:
             self.show(message, category, filename, lineno, *rest)
         else:
-            place = (filename, lineno)
-            caught.setdefault(place, Caught(category, str(message), place)).count += 1
+            kind = (category.__name__, _NUMBER.sub("", str(message)), f"{filename}:{lineno}")
+            add_warning(caught, Caught(category, str(message), kind, 1))
 
 
 _PROCESS = _Process()
 
 
 @contextlib.contextmanager
-def quiet_single_threaded() -> Iterator[dict[tuple[str, int], Caught]]:
+def quiet_single_threaded() -> Iterator[dict[tuple[str, ...], Caught]]:
     """Limit BLAS and OpenMP to one thread, and yield the warnings that this thread raises."""
     outer = getattr(_PROCESS.thread, "caught", None)
-    _PROCESS.enter()
+    _PROCESS.enter(nested=outer is not None)
     try:
-        _PROCESS.thread.caught = caught = dict[tuple[str, int], Caught]()
-        yield caught
+        _PROCESS.thread.caught = caught = dict[tuple[str, ...], Caught]()
+        # Workers have numpy's defaults, so the caller's np.seterr must not reach a fit either.
+        with np.errstate(all="warn", under="ignore"):
+            yield caught
     finally:
         _PROCESS.thread.caught = outer
         _PROCESS.leave()
+
+
+def add_warning(known: dict[tuple[str, ...], Caught], new: Caught) -> None:
+    """Count `new` among the `known` warnings."""
+    key = new.kind[:2]
+    if key not in known and len(known) >= _MOST_KINDS:
+        key = new.kind[2:]
+    known.setdefault(key, replace(new, count=0)).count += new.count
 
 
 def follow_parent(pid: int) -> None:

@@ -79,6 +79,11 @@ class Ledger:
         return sum(t.n_done for closed, begun in self.accounts for t in (closed, *begun.values()))
 
     @property
+    def n_used(self) -> int:
+        """The number of trials that gave a fit."""
+        return sum(t.n_used for closed, begun in self.accounts for t in (closed, *begun.values()))
+
+    @property
     def extent(self) -> int:
         """The least `n_trials` that takes in every trial that is done."""
         ends = [

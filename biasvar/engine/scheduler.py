@@ -1,25 +1,23 @@
-"""Hand out pieces of work through joblib, and enter what comes back in the ledgers."""
+"""Hand out pieces of work, and enter what comes back in the ledgers."""
 
 import contextlib
 import itertools
-import os
-import sys
+import signal
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import joblib
-from joblib.parallel import LokyBackend, get_active_backend
-from tqdm import tqdm
-
-from biasvar.engine.environment import Caught, follow_parent, quiet_single_threaded
+from biasvar.engine.environment import Caught, add_warning, quiet_single_threaded
+from biasvar.engine.interrupts import ending_on, raise_if_interrupted
 from biasvar.engine.job import Job
 from biasvar.engine.ledger import Block, Ledger, blocks, group_size
-from biasvar.engine.worker import Failure, Outcome, Piece, run_piece
+from biasvar.engine.pool import Pool, WorkerDiedError
+from biasvar.engine.progress import Progress
+from biasvar.engine.worker import UNSENDABLE, Failure, Outcome, Piece, run_piece
 from biasvar.errors import FitError, InputError
 from biasvar.stats.tally import GROUPS
 
@@ -29,8 +27,13 @@ _TRIAL_RUN_SECONDS = 0.1
 # Going parallel pays once this many seconds of work are left.
 _THREADS_PAY = 0.1
 _PROCESSES_PAY = 4.0
-_PIECES_PER_WORKER = 48  # joblib has no back-pressure, so work goes out in bounded waves
-_MOST_DEATHS = 3
+# joblib has no back-pressure, so work goes out in waves, which are smaller where tallies are large.
+_PIECES_PER_WORKER = 48
+_FEWEST_PIECES_PER_WORKER = 4
+WAVE_BYTES = 2**28
+# A piece that has seen this many workers die is run alone, to see whether it is the cause.
+_DEATHS_BEFORE_ALONE = 2
+_NO_MEMORY = "Lack of memory is never skipped: use fewer workers, or a smaller model."
 
 
 @dataclass
@@ -42,7 +45,8 @@ class Order:
     ledgers: list[Ledger]
     goals: list[int]
     pace: float | None = None
-    left: float = 0.0  # trials
+    done: int = 0  # trials in this run
+    left: int = 0
 
     def stretches(self) -> Iterator["_Stretch"]:
         """Yield the work that is not done, earliest first."""
@@ -67,6 +71,7 @@ class _Stretch(NamedTuple):
     block: Block
     start: int
     stop: int
+    deaths: int = 0  # of workers that may have been at work on it
 
 
 class Scheduler:
@@ -93,31 +98,22 @@ class Scheduler:
         on_progress: Callable[[], None],
     ) -> None:
         self._orders, self._skip_failures, self._on_progress = orders, skip_failures, on_progress
-        self._most_workers = most_workers
-        backend, configured = get_active_backend()
-        self._chosen_backend = not isinstance(backend, LokyBackend)
-        self._n_jobs = n_jobs or configured or -1
-        self._asked_for_workers = self._chosen_backend or (n_jobs or configured) is not None
-        self._needs_processes = any(
+        needs_processes = any(
             part.holds_gil for order in orders for one in order.job.path for part in one.walk()
         )
+        self._pool = Pool(n_jobs, most_workers, needs_processes)
+        self._worth = _PROCESSES_PAY if needs_processes else _THREADS_PAY
+        self._undecided = not self._pool.asked_for
+        self._parallel = self._pool.asked_for and self._pool.size() > 1
+        self._began = self._next_decision = time.monotonic()
+        self._warnings: dict[tuple[str, ...], Caught] = {}
+        self._progress = Progress(self._seconds_done_and_left)
         self._stack = contextlib.ExitStack()
-        self._pool: joblib.Parallel | None = None
-        self._workers = 1
-        self._pieces_done = 0
-        self._warnings: dict[tuple[str, int], Caught] = {}
-        self._work_done = 0.0
-        self._next_redraw = 0.0
 
     def __enter__(self) -> "Scheduler":
         self._stack.enter_context(quiet_single_threaded())  # once, not again for every piece
-        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-        layout = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
-        self._bar = self._stack.enter_context(
-            tqdm(total=1.0, bar_format=layout, delay=1, leave=False, smoothing=0, miniters=0)
-            if watched
-            else contextlib.nullcontext()
-        )
+        self._stack.enter_context(ending_on(signal.SIGINT))
+        self._stack.callback(self._progress.close)
         return self
 
     def __exit__(self, *error: Any) -> None:
@@ -133,16 +129,21 @@ class Scheduler:
 
     def run(self) -> None:
         """Bring every ledger up to its goal. The work of a killed worker is given out again."""
-        deaths, last_first = 0, None
-        while True:
-            try:
-                return self._run_waves()
-            except (BrokenExecutor, CancelledError) as error:
-                first = next(self._stretches())
-                place = (id(first.order), first.group, first.start)
-                deaths, last_first = deaths + 1 if place == last_first else 1, place
-                if deaths == _MOST_DEATHS:
-                    raise _worker_keeps_dying(first) from error
+        for order in self._orders:
+            wanted = zip(order.goals, order.ledgers, strict=True)
+            order.left = max(goal - ledger.n_done for goal, ledger in wanted)
+        waiting, unfinished = self._stretches(), list[_Stretch]()
+        while first := unfinished or list(itertools.islice(waiting, 1)):
+            self._go_parallel_if_it_pays()
+            if not self._parallel:
+                outcome = run_piece(self._piece(first[0]))
+                unfinished = self._enter(first[0], outcome) + first[1:]
+                if outcome.failure is not None:
+                    raise _fit_error(first[0], outcome.failure)
+            elif first[0].deaths >= _DEATHS_BEFORE_ALONE:
+                unfinished = first[1:] + self._run_wave(first[:1])
+            else:
+                unfinished = self._run_wave(self._fill(first, waiting))
 
     def _stretches(self) -> Iterator[_Stretch]:
         """Yield each order's work in turn, so that all advance together and show their pace."""
@@ -153,35 +154,49 @@ class Scheduler:
                 queues.append(queue)
                 yield stretch
 
-    def _run_waves(self) -> None:
-        for order in self._orders:
-            order.left = max(
-                g - one.n_done for g, one in zip(order.goals, order.ledgers, strict=True)
-            )
-        waiting, unfinished = self._stretches(), deque[_Stretch]()
-        while True:
-            self._start_workers_if_they_pay()
-            size = 1 if self._pool is None else _PIECES_PER_WORKER * self._workers
-            wave = [unfinished.popleft() for _ in range(min(size, len(unfinished)))]
-            wave += itertools.islice(waiting, size - len(wave))
-            if not wave:
-                return
-            with contextlib.closing(self._outcomes(wave)) as outcomes:
-                for position, outcome in outcomes:
-                    self._enter(wave[position], outcome)
-                    if outcome.stop < wave[position].stop:
-                        unfinished.append(wave[position]._replace(start=outcome.stop))
+    def _fill(self, wave: list[_Stretch], waiting: Iterator[_Stretch]) -> list[_Stretch]:
+        """Return `wave`, with as much more of the `waiting` work as may go out at once."""
+        workers = self._pool.size()
+        affordable = max(WAVE_BYTES // self._piece_bytes, _FEWEST_PIECES_PER_WORKER * workers)
+        size = min(affordable, _PIECES_PER_WORKER * workers)
+        return [*wave, *itertools.islice(waiting, max(size - len(wave), 0))]
 
-    def _outcomes(self, wave: list[_Stretch]) -> Any:
-        # Pieces are made as they are sent, so that they carry the latest pace.
-        pieces = enumerate(map(self._piece, wave))
-        if self._pool is None:
-            return (_numbered(*piece) for piece in pieces)
-        return self._pool(joblib.delayed(_numbered)(*piece) for piece in pieces)
+    @cached_property
+    def _piece_bytes(self) -> int:
+        """What a piece holds while it waits: its tallies, and on a cluster its data."""
+        jobs = [order.job for order in self._orders]
+        return max(job.tally_bytes() for job in jobs) + self._pool.copied_bytes(jobs[0].source)
+
+    def _run_wave(self, wave: list[_Stretch]) -> list[_Stretch]:
+        """Run `wave` on the workers; return what is left of it, the most suspect first."""
+        left = {position: [stretch] for position, stretch in enumerate(wave)}
+        failures = {}
+        try:
+            # Pieces are made as they are sent, so that they carry the latest pace.
+            with contextlib.closing(self._pool.run(map(self._piece, wave))) as outcomes:
+                for position, outcome in outcomes:
+                    left[position] = self._enter(wave[position], outcome)
+                    if outcome.failure is not None:
+                        failures[position] = outcome.failure
+                        self._pool.stop_sending()
+        except InputError as error:
+            if self._pool.asked_for or error.reason != UNSENDABLE:
+                raise
+            self._parallel = False
+        except WorkerDiedError as death:
+            raise_if_interrupted()
+            if wave[0].deaths >= _DEATHS_BEFORE_ALONE:
+                raise _worker_keeps_dying(wave[0]) from death.__cause__
+            count = _DEATHS_BEFORE_ALONE if death.repeatedly else 1
+            for position in death.suspects:
+                left[position] = [wave[position]._replace(deaths=wave[position].deaths + count)]
+        if failures:
+            earliest = min(failures, key=lambda position: (failures[position].trial, position))
+            raise _fit_error(wave[earliest], failures[earliest])
+        return sorted(itertools.chain(*left.values()), key=lambda stretch: -stretch.deaths)
 
     def _piece(self, stretch: _Stretch) -> Piece:
-        order, rows, group, block, start, stop = stretch
-        undecided = self._pool is None and not self._asked_for_workers
+        order, rows, group, block, start, stop, _ = stretch
         return Piece(
             job=replace(order.job, path=tuple(order.job.path[row] for row in rows)),
             group=group,
@@ -189,59 +204,41 @@ class Scheduler:
             stop=stop,
             tallies=[order.ledgers[row].tally(group, block) for row in rows],
             skip_failures=self._skip_failures,
-            seconds=_TRIAL_RUN_SECONDS if undecided else _PIECE_SECONDS,
+            seconds=_TRIAL_RUN_SECONDS if self._undecided else _PIECE_SECONDS,
             pace=order.pace,
         )
 
-    def _enter(self, stretch: _Stretch, outcome: Outcome) -> None:
+    def _enter(self, stretch: _Stretch, outcome: Outcome) -> list[_Stretch]:
+        """Take in `outcome`, and return what is left of `stretch`."""
+        raise_if_interrupted()
         order = stretch.order
         for row, tally in zip(stretch.rows, outcome.tallies, strict=True):
             order.ledgers[row].enter(stretch.group, stretch.block, tally)
         for caught in outcome.warnings:
-            self._warnings.setdefault(caught.place, replace(caught, count=0)).count += caught.count
-        if outcome.failure is not None:
-            raise _fit_error(stretch, outcome.failure)
+            add_warning(self._warnings, caught)
         n_new = outcome.stop - stretch.start
-        order.pace, order.left = outcome.pace, max(order.left - n_new, 0)
-        self._work_done += n_new * (outcome.pace or 0)
-        self._pieces_done += 1
-        if self._bar is not None and time.monotonic() > self._next_redraw:
-            self._next_redraw = time.monotonic() + 0.2
-            self._bar.total = self._work_done + self._seconds_left()
-            self._bar.update(self._work_done - self._bar.n)
+        order.pace, order.done, order.left = outcome.pace, order.done + n_new, order.left - n_new
+        self._progress.redraw_if_due()
         self._on_progress()
+        rest = stretch._replace(start=outcome.stop, deaths=0)
+        return [rest] if rest.start < rest.stop else []
 
-    def _seconds_left(self) -> float:
+    def _seconds_done_and_left(self) -> tuple[float, float]:
         paces = [order.pace for order in self._orders if order.pace is not None]
         usual = sum(paces) / max(len(paces), 1)
-        return sum(order.left * (order.pace or usual) for order in self._orders)
+        done = sum(order.done * (order.pace or usual) for order in self._orders)
+        return done, sum(max(order.left, 0) * (order.pace or usual) for order in self._orders)
 
-    def _start_workers_if_they_pay(self) -> None:
-        if self._pool is not None or self._n_jobs == 1:
+    def _go_parallel_if_it_pays(self) -> None:
+        if not self._undecided or (now := time.monotonic()) < self._next_decision:
             return
-        if not self._asked_for_workers:
-            # The first piece's pace includes loading or compiling the kernels.
-            worth = _PROCESSES_PAY if self._needs_processes else _THREADS_PAY
-            if self._pieces_done < 2 or self._seconds_left() < worth:
-                return
-        n_jobs, options = self._n_jobs, {}
-        if not self._chosen_backend:
-            n_jobs = min(joblib.effective_n_jobs(n_jobs), self._most_workers)
-            options = {"initializer": follow_parent, "initargs": (os.getpid(),)}
-        self._workers = max(joblib.effective_n_jobs(n_jobs), 1)
-        self._pool = self._stack.enter_context(
-            joblib.Parallel(
-                n_jobs,
-                prefer="processes" if self._needs_processes else "threads",
-                batch_size=1,
-                return_as="generator_unordered",
-                **options,
-            )
-        )
-
-
-def _numbered(position: int, piece: Piece) -> tuple[int, Outcome]:
-    return position, run_piece(piece)
+        self._next_decision = now + 1e-5 * len(self._orders)  # deciding looks at every order
+        if now - self._began > self._worth and sum(order.done for order in self._orders) > 1:
+            _, left = self._seconds_done_and_left()
+        else:  # a first trial's pace includes imports and the loading of kernels
+            left = sum(order.left * (order.pace or 0) for order in self._orders if order.done > 1)
+        if left >= self._worth:
+            self._undecided, self._parallel = False, self._pool.size() > 1
 
 
 def _fit_error(stretch: _Stretch, failure: Failure) -> Exception:
@@ -252,7 +249,7 @@ def _fit_error(stretch: _Stretch, failure: Failure) -> Exception:
         f"{label} failed on trial {failure.trial}: {failure.reason}\n"
         f"To draw that dataset again: biasvar.training_set(problem, n_train={source.n_train}, "
         f"trial={failure.trial}, seed={source.seed}), adding `design` if the study has one. "
-        'To count failures and go on: on_error="skip".',
+        + ('To count failures and go on: on_error="skip".' if failure.skippable else _NO_MEMORY),
         label,
         failure.trial,
         source.n_train,
@@ -263,11 +260,17 @@ def _fit_error(stretch: _Stretch, failure: Failure) -> Exception:
 
 
 def _worker_keeps_dying(stretch: _Stretch) -> FitError:
-    label, trial = stretch.order.labels[stretch.rows[0]], stretch.start * GROUPS + stretch.group
+    label = stretch.order.labels[stretch.rows[0]]
+    first, last = (index * GROUPS + stretch.group for index in (stretch.start, stretch.stop - 1))
+    where = (
+        f"trial {first}"
+        if first == last
+        else f"one of trials {first}, {first + GROUPS}, ... {last}"
+    )
     return FitError(
-        f"A worker died {_MOST_DEATHS} times running, while {label} was at or near trial {trial}. "
-        "A learner may be crashing it or using up the memory; n_jobs=1 will show which.",
+        f"{label} kills its worker each time, on {where}. It may be crashing, or using up the "
+        "memory. Mend it or leave it out; if memory is short, use fewer workers.",
         label,
-        trial,
+        first,
         stretch.order.job.source.n_train,
     )

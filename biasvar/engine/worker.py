@@ -1,17 +1,17 @@
 """The unit of work: from a stretch of trials to each learner's updated tally."""
 
-import copy
 import itertools
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from biasvar.arrays import Array, packed
 from biasvar.engine.environment import Caught, quiet_single_threaded
+from biasvar.engine.interrupts import raise_if_interrupted
 from biasvar.engine.job import Job
 from biasvar.engine.recording import record
 from biasvar.errors import InputError, TrialError
@@ -19,9 +19,14 @@ from biasvar.jit import kernel
 from biasvar.learners.base import Learner
 from biasvar.learners.batch import Batch
 from biasvar.learners.prediction import Expansion, Prediction
+from biasvar.stats.moments import Moments
 from biasvar.stats.tally import GROUPS, Tally
 
 BATCH_BYTES = 2**24
+UNSENDABLE = (
+    "the problem or a learner cannot be sent to other processes: it holds something that cannot be "
+    "pickled, such as a lock, or its module cannot be imported there. Mend that, or pass n_jobs=1."
+)
 # Past this, the fourth powers behind a standard error would overflow.
 _LARGEST_PREDICTION = 1e60
 
@@ -53,13 +58,17 @@ class Piece:
 
 @dataclass(frozen=True)
 class Failure:
-    """A fit that failed; `row` is the learner's position on the path."""
+    """A fit that failed; `row` is the learner's position on the path.
+
+    It is `skippable` if the fault lies with the dataset, and not with the study or the machine.
+    """
 
     row: int
     trial: int
     reason: str
     traceback: str = ""
     is_input_error: bool = False
+    skippable: bool = True
 
 
 @dataclass
@@ -81,7 +90,7 @@ class _Step(NamedTuple):
 
 def run_piece(piece: Piece) -> Outcome:
     """Fit the trials of `piece`, in batches sized to fit in the cache and in the time given."""
-    outcome = Outcome(copy.deepcopy(piece.tallies), piece.start, piece.pace)
+    outcome = Outcome(list(map(_writable, piece.tallies)), piece.start, piece.pace)
     largest = max(BATCH_BYTES // piece.job.trial_bytes(), 1)
     run = piece.job.source.run_length
     deadline = time.perf_counter() + piece.seconds
@@ -103,6 +112,16 @@ def run_piece(piece: Piece) -> Outcome:
     return outcome
 
 
+def _writable(tally: Tally) -> Tally:
+    """Return a copy that can take more trials."""
+    moments = {
+        name: Moments(one.count, np.array(one.mean), np.array(one.m2))
+        for name, one in tally.moments.items()
+    }
+    kept = {name: np.array(values) for name, values in tally.kept.items()}
+    return replace(tally, moments=moments, kept=kept, facts=dict(tally.facts))
+
+
 def _fit(piece: Piece, outcome: Outcome, start: int, stop: int) -> None:
     """Record trials `start` to `stop`. Where a fit fails, go on in smaller steps round it."""
     steps: list[_Step | Failure] = [_Step(range(len(piece.job.path)), start, stop)]
@@ -110,7 +129,8 @@ def _fit(piece: Piece, outcome: Outcome, start: int, stop: int) -> None:
         step = steps.pop()
         if isinstance(step, _Step):
             steps += reversed(_attempt(piece, outcome.tallies, step))
-        elif piece.skip_failures and not step.is_input_error:
+            raise_if_interrupted()
+        elif piece.skip_failures and step.skippable:
             outcome.tallies[step.row].n_failed += 1
             outcome.tallies[step.row].facts.setdefault("first_failure", [step.trial, step.reason])
         else:
@@ -131,7 +151,7 @@ def _attempt(piece: Piece, tallies: list[Tally], step: _Step) -> list[_Step | Fa
             prediction = next(predictions)
         except Exception as error:
             if len(step.rows) == 1:
-                return _after_error(alone, piece.group, error)
+                return _after_error(alone, piece, error)
             return left + [step._replace(rows=[other]) for other in step.rows[position:]]
         bad = _first_unusable(prediction)
         if bad is None:
@@ -146,18 +166,24 @@ def _predictions(path: list[Learner], batch: Batch) -> Iterator[Prediction]:
     yield from path[0].fit_predict(batch, path)
 
 
-def _after_error(step: _Step, group: int, error: BaseException) -> list[_Step | Failure]:
-    trial = None
-    if isinstance(error, TrialError):
-        trial, error = error.trial, error.__cause__ or error
-    (row,), first = step.rows, step.start * GROUPS + group
+def _after_error(step: _Step, piece: Piece, error: BaseException) -> list[_Step | Failure]:
+    """Return what is left of one learner's `step`. An unnamed trial is found by halving."""
+    (row,), trial = step.rows, None
+    trials = range(step.start * GROUPS + piece.group, step.stop * GROUPS, GROUPS)
+    while isinstance(error, TrialError) and error.__cause__ is not None:
+        if error.trial is not None and int(error.trial) in trials:
+            trial = int(error.trial)
+        error = error.__cause__
     if isinstance(error, InputError):
-        return [Failure(row, first, str(error), is_input_error=True)]
-    if trial is None and step.stop - step.start > 1:
+        return [Failure(row, trials[0], str(error), is_input_error=True, skippable=False)]
+    out_of_memory = isinstance(error, MemoryError)
+    if len(trials) > 1 and (trial is None or out_of_memory):
         middle = (step.start + step.stop) // 2
         return [step._replace(stop=middle), step._replace(start=middle)]
-    reason, frames = f"{type(error).__name__}: {error}", traceback.format_exception(error)
-    return _around(step, Failure(row, first if trial is None else trial, reason, "".join(frames)))
+    reason = f"{type(error).__name__}: {error}"
+    frames = "" if piece.skip_failures else "".join(traceback.format_exception(error))
+    trial = trials[0] if trial is None else trial
+    return _around(step, Failure(row, trial, reason, frames, skippable=not out_of_memory))
 
 
 def _around(step: _Step, failure: Failure) -> list[_Step | Failure]:

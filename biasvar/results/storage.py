@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import errno
 import json
 import math
 import os
@@ -20,10 +21,16 @@ from biasvar.errors import InputError, SaveError
 from biasvar.losses import LOSSES
 from biasvar.results.record import Entry, Record
 from biasvar.stats.moments import Moments
-from biasvar.stats.tally import Tally
+from biasvar.stats.tally import GROUPS, Tally
 
 FORMAT = 1
 FILE_NAME = "result.zip"
+#: Holds a run that is to overwrite the result, until it is finished.
+REPLACEMENT_NAME = "replacement.zip"
+_STUDY_KEYS = {
+    *("title", "problem", "inputs", "classes", "loss", "n_train", "n_trials", "seed", "n_test"),
+    *("test_points", "design", "rtol", "on_error", "versions", "complete"),
+}
 
 
 @contextlib.contextmanager
@@ -70,6 +77,8 @@ def write(record: Record, path: Path) -> None:
 
 def read(path: Path) -> Record:
     """Return the record in the file at `path`."""
+    if not path.exists() and path.with_name(REPLACEMENT_NAME).exists():
+        path = path.with_name(REPLACEMENT_NAME)
     if not path.is_file():
         raise InputError(f"{path.parent} holds no saved result: there is no {path.name} in it.")
     try:
@@ -83,9 +92,8 @@ def read(path: Path) -> Record:
             return _Reader(np.frombuffer(archive.read("numbers.f64"), "<f8")).record(plain)
     except InputError:
         raise
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (
+        OSError,
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
@@ -95,9 +103,12 @@ def read(path: Path) -> Record:
         ValueError,
         AttributeError,
     ) as error:
+        # A damaged offset shows as a seek that the system refuses.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise InputError(f"cannot read {path}: {error.strerror}.") from None
         raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a copy, or run "
-            "the study afresh."
+            f"{path} is damaged ({type(error).__name__}: {error}). Restore it from a copy, or "
+            "start afresh with overwrite=True (--overwrite on the command line)."
         ) from None
 
 
@@ -107,7 +118,9 @@ class _Numbers:
     def __init__(self, file: IO[bytes]) -> None:
         self.file, self.offset = file, 0
 
-    def put(self, array: np.ndarray) -> list[int]:
+    def put(self, array: np.ndarray | np.generic) -> Any:
+        if isinstance(array, np.generic):
+            return array.item()
         self.file.write(np.ascontiguousarray(array, "<f8").tobytes())
         self.offset += array.size
         return [self.offset - array.size, *array.shape]
@@ -142,13 +155,29 @@ def _plain_tally(tally: Tally) -> dict[str, Any]:
     return vars(tally) | {"moments": {name: vars(one) for name, one in tally.moments.items()}}
 
 
+def _require_whole(entry: Entry, points: Points) -> None:
+    if len(entry.ledger.accounts) != GROUPS:
+        raise ValueError(f"{entry.label} lacks some groups of trials")
+    for closed, begun in entry.ledger.accounts:
+        for tally in (one for one in (closed, *begun.values()) if one.n_used):
+            fit = tally.moments["fit"]
+            if (
+                fit.count != tally.n_used
+                or not fit.mean.shape == fit.m2.shape == points.truth.shape
+            ):
+                raise ValueError(f"the statistics of {entry.label} do not fit together")
+
+
 class _Reader:
     def __init__(self, numbers: np.ndarray) -> None:
         self.numbers = numbers
 
     def array(self, place: list[int]) -> np.ndarray:
         offset, *shape = place
-        return self.numbers[offset : offset + math.prod(shape)].reshape(shape)
+        if min(place) < 0:
+            raise ValueError(f"no array lies at {place}")
+        # A copy, or one array still in use would keep the whole file in memory.
+        return self.numbers[offset : offset + math.prod(shape)].reshape(shape).copy()
 
     def record(self, plain: dict[str, Any]) -> Record:
         points: dict[int | None, Points] = {}
@@ -159,7 +188,11 @@ class _Reader:
             points |= dict.fromkeys(one["n_train"], shared)
         if plain["study"]["loss"] not in LOSSES:
             raise ValueError(f"unknown loss {plain['study']['loss']!r}")
+        if missing := _STUDY_KEYS - plain["study"].keys():
+            raise ValueError(f"the study has no {min(missing)!r}")
         entries, set_aside = ([self.entry(e) for e in plain[k]] for k in ("entries", "set_aside"))
+        for entry in entries:
+            _require_whole(entry, points[entry.n_train])
         return Record(plain["study"], points, entries, set_aside, plain["fingerprint"])
 
     def entry(self, plain: dict[str, Any]) -> Entry:

@@ -1,16 +1,20 @@
 """Save a run's progress as it goes, and whatever ends it."""
 
 import contextlib
+import math
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from biasvar.errors import SaveError
+from biasvar.engine.environment import quiet_single_threaded
+from biasvar.engine.interrupts import ending_on
+from biasvar.errors import FitError, InputError, SaveError
 from biasvar.results import storage
 from biasvar.results.record import Record
+from biasvar.simulation import resume
+from biasvar.simulation.plan import Plan
 
 SECONDS_BETWEEN_SAVES = 3.0
 # Large results are saved less often, so that saving takes at most this share of the time.
@@ -18,43 +22,70 @@ _SHARE_OF_TIME = 0.02
 
 
 @contextlib.contextmanager
-def checkpoints(record: Record, path: Path) -> Iterator[Callable[[], None]]:
-    """Yield a function that saves `record` when a save is due; save once more on the way out."""
-    due = time.monotonic() + SECONDS_BETWEEN_SAVES
+def saving(
+    plan: Plan, problem: Any, directory: Path, overwrite: bool
+) -> Iterator[Callable[[], None]]:
+    """Take up what `directory` holds, and yield a function that saves there when a save is due.
 
-    def save_if_due() -> None:
-        nonlocal due
-        if (began := time.monotonic()) >= due:
-            storage.write(record, path)
-            now = time.monotonic()
-            due = now + max(SECONDS_BETWEEN_SAVES, (now - began) / _SHARE_OF_TIME)
-
-    with _orderly_termination():
-        try:
+    A run that is to `overwrite` saves beside the old result, and replaces it only when finished.
+    """
+    with storage.locked(directory) as path, quiet_single_threaded():
+        resume.stamp(plan, problem)
+        draft = path.with_name(storage.REPLACEMENT_NAME)
+        if draft.exists() and not path.exists() and not overwrite:
+            draft.replace(path)
+        overwrite |= _goes_on_replacing(plan, draft)
+        if path.exists() and not overwrite:
+            resume.adopt(plan, storage.read(path), directory)
+        with checkpoints(plan.record, draft if overwrite else path) as save_if_due:
             yield save_if_due
-        except SaveError:
-            raise
-        except BaseException as error:
-            if any(entry.ledger.n_done for entry in record.entries):
-                storage.write(record, path)
-                error.add_note(f"The finished trials are saved in {path.parent}.")
-            raise
-        storage.write(record, path)
+        if overwrite and any(entry.ledger.n_used >= 2 for entry in plan.record.entries):
+            draft.replace(path)
+
+
+def _goes_on_replacing(plan: Plan, draft: Path) -> bool:
+    """Take up a broken-off run that was to overwrite the result, if it is of this very study."""
+    try:
+        saved = storage.read(draft)
+        if not resume.has_same_rows(saved, plan.record):
+            return False
+        resume.adopt(plan, saved, draft.parent)
+    except InputError:
+        return False
+    return True
 
 
 @contextlib.contextmanager
-def _orderly_termination() -> Iterator[None]:
-    """Let SIGTERM unwind the stack as Ctrl-C does, unless the program handles it itself."""
+def checkpoints(record: Record, path: Path) -> Iterator[Callable[[], None]]:
+    """Yield a function that saves `record` when a save is due; save once more on the way out."""
+    due, last_took = time.monotonic() + SECONDS_BETWEEN_SAVES, math.inf
 
-    def leave(number: int, frame: Any) -> None:
-        raise SystemExit(128 + number)
+    def save_if_due() -> None:
+        nonlocal due, last_took
+        if (began := time.monotonic()) >= due:
+            storage.write(record, path)
+            took = time.monotonic() - began
+            usual, last_took = min(took, last_took), took  # one stall of the disk says little
+            due = began + took + max(SECONDS_BETWEEN_SAVES, usual / _SHARE_OF_TIME)
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, leave)
+    with ending_on(signal.SIGTERM):
+        try:
+            yield save_if_due
+            storage.write(record, path)
+        except SaveError:
+            raise
+        except BaseException as error:
+            if isinstance(error, FitError):
+                resume.note_failure(record, error.learner)
+            if any(entry.ledger.n_done for entry in record.entries):
+                error.add_note(_last_save(record, path))
+            raise
+
+
+def _last_save(record: Record, path: Path) -> str:
+    """Save, and say how that went; a full disk must not hide why the run ended."""
     try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        storage.write(record, path)
+    except SaveError as error:
+        return str(error)
+    return f"The finished trials are saved in {path.parent}."

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from biasvar import limits
 from biasvar.engine.design import Design
 from biasvar.engine.job import Job
-from biasvar.engine.ledger import group_size
 from biasvar.engine.sources import Resampled, Source
 from biasvar.engine.worker import BATCH_BYTES
 from biasvar.errors import InputError
@@ -18,6 +15,10 @@ from biasvar.losses import Loss
 from biasvar.results.record import Entry, Record, describe_study
 from biasvar.simulation.options import Options
 from biasvar.stats.tally import GROUPS
+
+_INTERPRETER_BYTES = 250_000_000  # a worker process, with its libraries loaded
+_TALLY_OVERHEAD = 8_000  # bytes of kept losses, and of Python's own objects
+_TALLIES_PER_WORKER = 6  # on their way out, in use, and on their way back
 
 _DISJOINT = (
     "Training sets are disjoint pairs drawn from one pool of {pool:,} rows. Noise cannot be told "
@@ -100,16 +101,29 @@ def _describe(
 
 
 def _workers_that_fit(jobs: list[tuple[Job, list[Entry]]], n_trials: int) -> int:
-    tallies = [job.tally_bytes() for job, _ in jobs]
-    n_groups = sum(group_size(n_trials, group) > 0 for group in range(GROUPS))
-    # Each group holds a merged tally and one in progress, and a result merges those once more.
-    held = 3 * n_groups * sum(tallies)
+    """Return how many workers the memory allows, or refuse a study that it cannot hold."""
+    held, for_result, for_worker, name = memory_needs(jobs, n_trials)
     mend = "use fewer test points, settings or training sizes"
-    limits.require_memory(held, "the running statistics", "learners", mend)
-    batches = [max(job.trial_bytes(), BATCH_BYTES) for job, _ in jobs]
-    worker, (_, entries) = max(
-        zip(np.add(batches, np.multiply(tallies, 2.0)), jobs, strict=True), key=lambda pair: pair[0]
-    )
+    limits.require_memory(held + for_result, "the running statistics", "learners", mend)
     mend = "use fewer training rows, inputs, members or test points"
-    limits.require_memory(held + worker, "one fit", f"learners.{entries[0].name}", mend)
-    return max(int((limits.memory_budget() - held) // worker), 1)
+    limits.require_memory(held + for_worker, "one fit", f"learners.{name}", mend)
+    in_processes = any(part.holds_gil for job, _ in jobs for part in job.path[-1].walk())
+    each = for_worker + _INTERPRETER_BYTES * in_processes
+    return max((limits.memory_budget() - held) // each, 1)
+
+
+def memory_needs(jobs: list[tuple[Job, list[Entry]]], n_trials: int) -> tuple[int, int, int, str]:
+    """Return the bytes held throughout, and those more for the result and for each worker.
+
+    Last comes the name of the learner that needs most of a worker.
+    """
+    tallies = [job.tally_bytes() + _TALLY_OVERHEAD * len(job.path) for job, _ in jobs]
+    # Each group holds a merged tally and one in progress, and a result merges those once more.
+    held = 3 * min(n_trials, GROUPS) * sum(tallies)
+    # A row's error bars come from its statistics with each group left out in turn.
+    for_result = 3 * (GROUPS + 1) * max(job.tally_bytes() // len(job.path) for job, _ in jobs)
+    for_worker, name = max(
+        (max(job.trial_bytes(), 2 * BATCH_BYTES) + _TALLIES_PER_WORKER * tally, entries[0].name)
+        for (job, entries), tally in zip(jobs, tallies, strict=True)
+    )
+    return held, for_result, for_worker, name

@@ -1,5 +1,7 @@
 """Carry a saved run's trials into a new run, if they are still trials of the same study."""
 
+import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,6 @@ import numpy as np
 from biasvar.engine.job import Job
 from biasvar.engine.worker import Piece, run_piece
 from biasvar.errors import InputError
-from biasvar.learners.base import Learner
 from biasvar.results.record import Entry, Record
 from biasvar.simulation.fingerprints import CODE, fingerprint, has_code, probe
 from biasvar.simulation.plan import Plan
@@ -22,99 +23,167 @@ _AFRESH = (
 )
 
 
+class _ChangedError(Exception):
+    pass
+
+
 def stamp(plan: Plan, problem: Any) -> None:
     """Write into the plan's record what a later run must match."""
     record = plan.record
     record.fingerprint = {name: repr(record.study[name]) for name in _FIXED_OPTIONS}
+    record.fingerprint |= fingerprint(problem, "problem")
     if record.study["test_points"] != "train":
         record.fingerprint["n_test"] = repr(record.study["n_test"])
-    record.fingerprint |= {name: record.study["versions"][name] for name in _NUMERIC_LIBRARIES}
-    record.fingerprint |= fingerprint(problem, "problem")
     sources = {job.source.n_train: job.source for job, _ in plan.jobs}
     probes = {n_train: probe(source) for n_train, source in sources.items()}
     for job, entries in plan.jobs:
         for learner, entry in zip(job.path, entries, strict=True):
-            entry.fingerprint = fingerprint(learner, f"learners.{entry.name}")
+            entry.fingerprint = fingerprint(learner, "learner")
             entry.fingerprint["data"] = probes[job.source.n_train]
             if any(part.holds_gil for part in learner.walk()):
                 entry.fingerprint["scikit-learn"] = record.study["versions"]["scikit-learn"]
 
 
+def note_failure(record: Record, label: str) -> None:
+    """Mark the learner whose row `label` stopped the run, so that the next run may change it."""
+    record.study["failed"] = sorted({e.name for e in record.entries if e.label == label})
+
+
+def has_same_rows(a: Record, b: Record) -> bool:
+    """Return whether two records name the same learners, settings and sizes."""
+    return set(map(_key, a.entries)) == set(map(_key, b.entries))
+
+
 def adopt(plan: Plan, saved: Record, directory: Path) -> None:
     """Give the plan's entries the saved ledgers, or raise `InputError` saying what changed."""
-    earlier = {_key(e): e for e in (*saved.set_aside, *saved.entries) if e.ledger.n_done}
+    earlier = [entry for entry in (*saved.entries, *saved.set_aside) if entry.ledger.n_done]
     if not earlier:
         return
     try:
-        _require_same(saved.fingerprint, plan.record.fingerprint)
-        _require_same_sizes(saved, plan.record)
-        for job, entries in plan.jobs:
-            for learner, entry in zip(job.path, entries, strict=True):
-                if old := earlier.pop(_key(entry), None):
-                    _require_same_row(old, entry, learner, job, plan.record.study["n_trials"])
-                    entry.ledger = old.ledger
+        _require_same_study(saved, plan.record)
+        matches = _matches(plan, saved, earlier)
     except _ChangedError as change:
         raise InputError(f"{directory} holds another study: {change} {_AFRESH}", "out") from None
-    plan.record.set_aside = list(earlier.values())
-    plan.record.points |= {
-        e.n_train: saved.points[e.n_train]
-        for e in earlier.values()
-        if e.n_train not in plan.record.points
-    }
+    for new, old in matches:
+        new.ledger = old.ledger
+    adopted = {id(old) for _, old in matches}
+    plan.record.set_aside = [old for old in earlier if id(old) not in adopted]
 
 
-class _ChangedError(Exception):
-    pass
-
-
-def _key(entry: Entry) -> tuple[Any, ...]:
-    return entry.name, repr(sorted(entry.setting.items())), entry.n_train
-
-
-def _require_same(old: dict[str, str], new: dict[str, str]) -> None:
-    for key in new | old:
-        was, now = (side.get(key, "absent") for side in (old, new))
-        if was == now:
-            continue
-        if key == "data":
-            raise _ChangedError(
-                "the problem gives other values or data than it did; was f, the noise, the design "
-                "or x_test edited?"
-            )
-        was, now = (
-            text.replace(CODE, "Python code") if text == CODE else text for text in (was, now)
-        )
-        raise _ChangedError(f"{key} was {was}, and is now {now}.")
-
-
-def _require_same_sizes(saved: Record, record: Record) -> None:
-    """More training sizes extend a study; a size in place of another is a new one."""
+def _require_same_study(saved: Record, record: Record) -> None:
+    if not saved.fingerprint:
+        raise _ChangedError("it was made without `out`, so it cannot be compared with this one.")
+    old, new = ({n: r.study["versions"][n] for n in _NUMERIC_LIBRARIES} for r in (saved, record))
+    _require_same(old, new)
+    _require_same(saved.fingerprint, record.fingerprint)
     was, now = saved.study["n_train"], record.study["n_train"]
     if not set(was) <= set(now):
         raise _ChangedError(f"n_train was {was}, and is now {now}; sizes may only be added.")
-
-
-def _require_same_row(old: Entry, new: Entry, learner: Learner, job: Job, n_trials: int) -> None:
-    _require_same(old.fingerprint, new.fingerprint)
-    if old.ledger.extent > n_trials:
+    data = {entry.n_train: entry.fingerprint["data"] for entry in record.entries}
+    if any(entry.fingerprint.get("data") != data[entry.n_train] for entry in saved.entries):
         raise _ChangedError(
-            f"{old.label} has reached trial {old.ledger.extent:,}, past n_trials={n_trials:,}, and "
-            "trials cannot be taken out."
+            "the problem gives other values or data than it did; was f, the noise, the design or "
+            "x_test edited, or a value that they use?"
         )
-    if has_code(old.fingerprint) and not _predicts_as_saved(
-        old, Job(job.source, job.loss, (learner,))
-    ):
+
+
+def _matches(plan: Plan, saved: Record, earlier: list[Entry]) -> list[tuple[Entry, Entry]]:
+    """Pair new rows with saved ones of the same learner."""
+    rows = [
+        (entry, Job(job.source, job.loss, (learner,)))
+        for job, entries in plan.jobs
+        for learner, entry in zip(job.path, entries, strict=True)
+    ]
+    # These may be neither changed nor swapped for others. A learner that failed may be mended.
+    failed = saved.study.get("failed", [])
+    bound = {_key(e): e for e in saved.entries if e.ledger.n_used and e.name not in failed}
+    known = {_key(entry) for entry in saved.entries}
+    named = {_key(entry) for entry, _ in rows}
+    free = defaultdict(list)
+    for old in earlier:
+        if bound.get(_key(old)) is not old or _key(old) not in named:
+            free[_parameters(old)].append(old)
+    matches, added = [], []
+    for entry, job in rows:
+        if found := bound.pop(_key(entry), None):
+            _require_same_learner(found, entry, job)
+        else:
+            alike = free[_parameters(entry)]
+            alike.sort(key=lambda old: _key(old) != _key(entry))
+            found = next((old for old in alike if _acts_as_saved(old, job)), None)
+            alike[:] = [old for old in alike if old is not found]
+        if found is not None:
+            _require_enough_trials(found, plan.record.study["n_trials"])
+            matches.append((entry, found))
+        elif _key(entry) not in known:
+            added.append(entry)
+    adopted = {id(old) for _, old in matches}
+    gone = [old for old in bound.values() if id(old) not in adopted]
+    if gone and added:
+        raise _ChangedError(
+            f"it has {gone[0].label}, and this one has {added[0].label} in its place. Keep both to "
+            "add to the study."
+        )
+    return matches
+
+
+def _key(entry: Entry) -> tuple[Any, ...]:
+    return entry.name, json.dumps(entry.setting, sort_keys=True), entry.n_train
+
+
+def _parameters(entry: Entry) -> tuple[Any, ...]:
+    """Return what two rows of one learner share. Without code of its own, it may be renamed."""
+    name = _key(entry) if has_code(entry.fingerprint) else None
+    return name, entry.n_train, frozenset(entry.fingerprint.items())
+
+
+def _require_same(old: dict[str, str], new: dict[str, str], name: str = "") -> None:
+    for key in new | old:
+        was, now = (side.get(key, "absent") for side in (old, new))
+        if was != now:
+            was, now = ("Python code" if text == CODE else text for text in (was, now))
+            if key.partition(".")[0] == "learner":
+                key = f"learners.{name}{key.removeprefix('learner')}"
+            raise _ChangedError(f"{key} was {was}, and is now {now}.")
+
+
+def _require_same_learner(old: Entry, new: Entry, job: Job) -> None:
+    _require_same(old.fingerprint, new.fingerprint, new.name)
+    if not _acts_as_saved(old, job):
         raise _ChangedError(
             f"{old.label} no longer predicts what it did on the same data. Its code was edited, or "
             "it has randomness that no seed controls."
         )
 
 
-def _predicts_as_saved(entry: Entry, job: Job) -> bool:
-    """Fit one saved trial again, and compare its predictions."""
-    saved = next((group for group in entry.ledger.groups() if "fits" in group.kept), None)
-    if saved is None:
+def _require_enough_trials(old: Entry, n_trials: int) -> None:
+    if old.ledger.extent > n_trials:
+        raise _ChangedError(
+            f"{old.label} has reached trial {old.ledger.extent:,}, past n_trials={n_trials:,}, and "
+            "trials cannot be taken out."
+        )
+
+
+def _acts_as_saved(entry: Entry, job: Job) -> bool:
+    """Fit again one trial that worked and one that failed, where parameters do not tell all."""
+    if not has_code(entry.fingerprint):
         return True
-    index, group = divmod(int(saved.kept["losses"][0, 0]), GROUPS)
-    (again,) = run_piece(Piece(job, group, index, index + 1, [Tally()])).tallies
-    return "fits" in again.kept and np.array_equal(again.kept["fits"][0], saved.kept["fits"][0])
+    groups = entry.ledger.groups()
+    failures = [group.facts["first_failure"][0] for group in groups if group.n_failed]
+    if failures and _fit_again(job, min(failures)).n_used:
+        return False
+    kept = [group.kept for group in groups if "losses" in group.kept]
+    if not kept:
+        return True
+    saved = max(kept, key=lambda one: "fits" in one)
+    again = _fit_again(job, int(saved["losses"][0, 0])).kept
+    return all(
+        name in again and np.array_equal(again[name][0], saved[name][0], equal_nan=True)
+        for name in ("losses", "fits")
+        if name in saved
+    )
+
+
+def _fit_again(job: Job, trial: int) -> Tally:
+    index, group = divmod(trial, GROUPS)
+    return run_piece(Piece(job, group, index, index + 1, [Tally()])).tallies[0]

@@ -1,0 +1,102 @@
+"""However a run ends, it goes on to the bits of an unbroken one, and leaves nothing running."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import biasvar as bv
+from biasvar.errors import SaveError
+from biasvar.results import storage
+from biasvar.simulation import checkpoints
+from tests.doubles import assert_same_bits
+from tests.simulation.endless_run import MODES, run
+from tests.simulation.learners import SINE, SMALL, Counted, Cued, first_label
+from tests.simulation.waiting import has_ended, wait_until
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    ("mode", "number", "to_group", "status"),
+    [
+        ("serial", "SIGTERM", False, 143),
+        ("serial", "SIGKILL", False, -9),
+        ("threads", "SIGINT", True, -2),
+        ("processes", "SIGINT", True, -2),
+        ("processes", "SIGKILL", False, -9),
+    ],
+)
+def test_a_signal_at_a_random_moment(tmp_path, mode, number, to_group, status):
+    path = tmp_path / "result.zip"
+    command = [sys.executable, "-m", "tests.simulation.endless_run", mode, tmp_path]
+    process = subprocess.Popen(
+        command,
+        cwd=ROOT,
+        start_new_session=True,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    try:
+        wait_until(lambda: path.exists() and storage.read(path).entries[0].ledger.n_used > 1)
+        time.sleep(random.uniform(0, 0.2))
+        children = psutil.Process(process.pid).children(recursive=True)
+        (os.killpg if to_group else os.kill)(process.pid, signal.Signals[number])
+        _, said = process.communicate(timeout=60)
+        wait_until(lambda: all(map(has_ended, children)), 10)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == status, said
+    assert bool(children) == (mode == "processes")
+    assert ("finished trials are saved" in said) == (number == "SIGINT")
+    assert "broken off" in " ".join(bv.load(tmp_path).notes)
+    n_trials = storage.read(path).entries[0].ledger.extent + 30
+    assert_same_bits(run(mode, n_trials, tmp_path, n_jobs=1), run(mode, n_trials, n_jobs=1))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("mode", MODES)
+def test_a_full_disk(tmp_path, monkeypatch, mode):
+    old = run(mode, 50, tmp_path, n_jobs=1)
+    (tmp_path / "result.partial").symlink_to("/dev/full")
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0.0)
+    with pytest.raises(SaveError, match=r"No space left.*intact"):
+        run(mode, 600, tmp_path)
+    assert_same_bits(bv.load(tmp_path), old)
+    assert_same_bits(run(mode, 600, tmp_path, n_jobs=1), run(mode, 600, n_jobs=1))
+
+
+@pytest.mark.parametrize(
+    ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_fit_that_swallows_the_signal_stops_the_run_and_does_not_count(tmp_path, number, raised):
+    """scikit-learn's networks do this, and return a half-trained model."""
+    signals = [number]
+
+    def swallow():
+        with contextlib.suppress(BaseException):
+            signal.raise_signal(signals.pop())
+
+    def simulate(learner, out):
+        return bv.simulate(SINE, {"a": learner}, n_trials=10, n_jobs=1, out=out, **SMALL)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    try:
+        with pytest.raises(raised):
+            simulate(Cued(first_label(6), swallow), tmp_path)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert bv.load(tmp_path).summary.n_trials[0] == 6
+    assert_same_bits(simulate(Cued(first_label(6), swallow), tmp_path), simulate(Counted(), None))
