@@ -1,0 +1,50 @@
+"""Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, Figure 7.3, left."""
+
+import biasvar as bv
+from biasvar.cli import run_script
+from biasvar.gallery import experiment
+
+
+@experiment(
+    title="Nearest neighbours under squared and 0-1 loss",
+    claim="The best k depends on the loss. More neighbours pull the estimate towards ½, which "
+    "squared loss counts as bias; 0-1 loss forgives it while it stays on the right side.",
+    section="One learner",
+    order=8,
+)
+def nearest_neighbours(page):
+    """Learn whether x₁ > ½ among 20 uniform inputs, as a number and as a class."""
+    knn = bv.sweep(bv.KNN(), n_neighbors=[1, 3, 5, 7, 9, 13, 17, 25, 35, 49])
+    study = {"n_train": 80, "n_trials": 500, "n_test": 2048}
+    squared = page.simulate(bv.problems.esl_step(), {"regression": knn}, **study, name="squared")
+    votes = page.simulate(
+        bv.problems.halfspace(), {"classification": knn}, **study, name="zero_one"
+    )
+
+    one, five = {"n_neighbors": 1}, {"n_neighbors": 5}
+    page.expect(squared, row=one, term="bias2", value=0.1048, se=0.0006)
+    page.expect(squared, row=one, term="variance", value=0.2020, se=0.0005)
+    page.expect(squared, row=five, term="bias2", value=0.1278, se=0.0006)
+    page.expect(squared, row=five, term="variance", value=0.0440, se=0.0003)
+    page.expect(votes, row=five, value=0.2459, se=0.0014)
+    page.expect(
+        squared,
+        best="n_neighbors",
+        between=(7, 9),
+        published="near 5",
+        remark="The minimum is flat, so a small simulation can place it a few neighbours off.",
+    )
+
+    figure, axes = bv.plot.new_figure(1, 2, height=3.1)
+    for ax, result in zip(axes, (squared, votes), strict=True):
+        bv.plot.tradeoff(result, ax=ax)
+        ax.set_xlabel("neighbours $k$")
+    caption = (
+        "One problem under two losses, with N = 80. The small bias effect on the right comes from "
+        "points so near the boundary that these trials cannot tell which way most fits vote."
+    )
+    page.figure("tradeoff", figure, caption)
+
+
+if __name__ == "__main__":
+    run_script(nearest_neighbours)

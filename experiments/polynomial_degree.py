@@ -1,0 +1,52 @@
+"""The classic trade-off, and how much of it depends on where the training inputs fall."""
+
+import numpy as np
+
+import biasvar as bv
+from biasvar.cli import run_script
+from biasvar.gallery import experiment
+
+N, NOISE = 40, 0.5
+
+
+@experiment(
+    title="Polynomial degree, on fixed and random inputs",
+    claim="On fixed inputs each coefficient adds exactly σ²/N of variance. Random inputs leave "
+    "gaps, in which a high degree swings so wildly that a few training sets decide its mean error.",
+    section="One learner",
+    order=6,
+)
+def polynomial_degree(page):
+    """Sweep the degree on an even grid, on random inputs, and together with a ridge penalty."""
+    problem, degrees = bv.problems.sine(noise=NOISE), np.arange(11)
+    sweep = bv.sweep(bv.Polynomial(), degree=degrees)
+    study, grid = {"n_train": N, "n_trials": 5000}, np.linspace(-1, 1, N)
+    fixed = page.simulate(
+        problem, {"fixed inputs": sweep}, **study, design=grid, x_test="train", name="fixed"
+    )
+    random = page.simulate(problem, {"random inputs": sweep}, **study, name="random")
+    ridge = bv.sweep(bv.Polynomial(), degree=[1, 3, 5, 7, 9], alpha=[0, 0.01, 0.1, 1, 10])
+    tamed = page.simulate(problem, {"random inputs, ridge": ridge}, **study, name="ridge")
+
+    variance = NOISE**2 * (degrees + 1) / N
+    for degree in (0, 3, 10):
+        page.expect(fixed, row={"degree": degree}, term="variance", value=variance[degree])
+    # On random inputs, the mean label also varies with f, whose own variance is 1/2.
+    page.expect(random, row={"degree": 0}, term="variance", value=(NOISE**2 + 1 / 2) / N)
+    page.expect(random, row={"degree": 10}, heavy_tail=True)
+
+    with bv.plot.theme():
+        figure, (left, right) = bv.plot.new_figure(1, 2, height=3.2)
+        bv.plot.tradeoff(fixed, ax=left)
+        bv.plot.tradeoff(random, ax=right)
+        pale = {"color": bv.plot.COLORS["variance"], "lw": 4, "alpha": 0.3, "zorder": 1}
+        left.plot(degrees, variance, label=r"theory: $\sigma^2$(degree + 1)/$N$", **pale)
+        for ax in (left, right):
+            ax.get_legend().remove()
+        bv.plot.legend(figure)
+    page.figure("tradeoff", figure, f"sin πx from {N} points, evenly spaced or drawn at random.")
+    page.figure("heatmap", bv.plot.heatmap(tamed), "A small penalty tames the high degrees.")
+
+
+if __name__ == "__main__":
+    run_script(polynomial_degree)
