@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import KW_ONLY
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -119,7 +120,7 @@ class Table:
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 compression=None,
-                engine="python",
+                engine="python",  # the C engine fills a short row with empty cells
             )
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}.", "path") from None
@@ -141,7 +142,7 @@ class Table:
         limits.require_at_most(cells.shape[1], limits.DIMENSIONS, "columns", "path")
         height = np.array([1 + "".join(filter(None, row)).count("\n") for row in cells.to_numpy()])
         cells.index = self.skiprows + 1 + height.cumsum() - height
-        return cells.apply(lambda column: column.str.strip().str.normalize("NFC"))
+        return cells.apply(_tidied)
 
     def _unparsed(self, message: str) -> InputError:
         found = re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message)
@@ -223,26 +224,29 @@ class Table:
             return text.mask(missing).infer_objects()
         given = text[~missing]
         self._refuse_swallowed_rows(given)
-        if not missing.any() and given.str.lower().isin(["true", "false"]).all():
+        if not missing.any() and all(cell.lower() in ("true", "false") for cell in given):
             return given.str.lower() == "true"
-        if given.size and not any(map(_LIKE_A_NUMBER.match, given.unique())):
+        if given.size and not any(map(_LIKE_A_NUMBER.match, given.to_numpy())):
             return text.mask(missing).infer_objects()
         if text.name != self.target:
             given = given[~given.isin(_MISSING_NUMBERS)]
         return self._numbers(given).reindex(text.index)
 
     def _numbers(self, text: "pd.Series") -> "pd.Series":
-        plain = text.str.replace("−", "-")
+        import pandas as pd
+
+        # The column is edited as one string, which is many times faster than cell by cell.
+        lines = "".join([cell.replace("\n", "¶") + "\n" for cell in text.to_numpy()])
+        lines = lines.replace("−", "-")
         if self.thousands == " ":
-            plain = plain.str.replace(r"\s", " ", regex=True)  # spreadsheets use no-break spaces
-        valid = plain.str.fullmatch(_number_pattern(self.decimal, self.thousands))
-        if not valid.all():
-            raise self._not_a_number(text[~valid])
-        if self.thousands:
-            plain = plain.str.replace(self.thousands, "")
-        if plain.str.fullmatch(r"[+-]?\d{1,18}").all():
-            return plain.astype(np.int64)
-        values = plain.str.replace(self.decimal, ".").astype(np.float64)
+            lines = re.sub(r"[^\S\n]", " ", lines)  # spreadsheets use no-break spaces
+        valid = re.match(rf"(?:{_number_pattern(self.decimal, self.thousands)}\n)*+", lines)
+        if valid and valid.end() < len(lines):
+            raise self._not_a_number(text.iloc[valid[0].count("\n") :])
+        lines = lines.replace(self.thousands or "", "").replace(self.decimal, ".")
+        if re.fullmatch(r"(?:[+-]?\d{1,18}\n)*+", lines):
+            return pd.Series(np.array(lines.split(), np.int64), text.index)
+        values = pd.Series(np.array(lines.split(), np.float64), text.index)
         if (huge := np.isinf(values)).any():
             raise self._not_a_number(text[huge])
         # Spreadsheets save 3.0 as 3, and that must not change the column's type.
@@ -275,8 +279,10 @@ class Table:
         )
 
     def _refuse_swallowed_rows(self, text: "pd.Series") -> None:
-        for line, value in text[text.str.contains("\n")].items():
-            if self.sep in value:
+        if "\n" not in "".join(text.to_numpy()):
+            return
+        for line, value in text.items():
+            if "\n" in value and self.sep in value:
                 raise self._error(
                     line,
                     f"a quote in column {text.name!r} runs over several lines, and may hide rows. "
@@ -332,6 +338,13 @@ class Table:
                 f"drop = [{name!r}], or keep = [{name!r}] if it is an input.",
                 "drop",
             )
+
+
+def _tidied(column: "pd.Series") -> "pd.Series":
+    """Return a column without padding, and with one spelling for each accented letter."""
+    tidy, cells = column.copy(), column.to_numpy()
+    tidy[:] = np.array([cell and unicodedata.normalize("NFC", cell.strip()) for cell in cells], object)
+    return tidy
 
 
 def _number_pattern(decimal: str, thousands: str | None) -> str:
