@@ -57,7 +57,9 @@ def bootstrap_mean(page):
         right.set(title="many samples", ylabel="variance of the bagged mean")
 
         for ax in (left, right):
-            ax.axhline(1 / N, color="grey", lw=0.8, ls=":", label="a sample's mean: $1/N$")
+            ax.axhline(
+                1 / N, color="grey", lw=0.8, ls=":", label="variance of the plain mean: $1/N$"
+            )
             ax.set_xlabel("resamples $B$")
             ax.minorticks_off()
             bv.plot.legend(ax)

@@ -13,7 +13,7 @@ USED = [1, 10, 20, 25, 30, 34, 37, 40, 43, 46, 50, 60, 70, 85, 100]
 @experiment(
     title="Double descent",
     claim="The error of least squares is infinite where it has as many inputs as training rows. "
-    "Past that peak the fit of least norm interpolates the data, and yet its error falls, to its lowest.",
+    "Past that peak the fit of least norm interpolates the data, and yet its error descends.",
     section="One learner",
     order=9,
 )
