@@ -1,8 +1,7 @@
 """Nearest neighbours, for regression and classification."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,22 +11,24 @@ from biasvar.errors import InputError
 from biasvar.learners.base import Learner, Task
 from biasvar.learners.batch import Batch
 from biasvar.learners.neighbours import knn_kernel
-from biasvar.learners.neighbours.search import Neighbours, Ranking
+from biasvar.learners.neighbours.search import Queries, Ranking, rank
+from biasvar.learners.neighbours.search_kernel import first_equal
 from biasvar.learners.prediction import Prediction
 from biasvar.spec import Count, spec
 
-# The most values of k that are averaged together, and the most entries in one ranking.
+# The most values of k that are averaged together.
 _TOGETHER = 128
-_RANKED = 2**21
+# The most entries in the rankings that an ensemble's members share.
+_KEPT = 2**22
 
 
 @spec
 class KNN(Learner):
     """The mean label, or the class frequencies, of the nearest training rows.
 
-    Distance is Euclidean. Rows that tie for the last places share them evenly, so the order of
-    rows and columns has no effect. Row weights weight the mean, and a row of weight 0 is no
-    neighbour. If an ensemble leaves fewer than `n_neighbors` rows, all of them are used.
+    Distance is Euclidean. Where rows tie for the last places, every choice among them is equally
+    likely. Row weights weight the mean, and a row of weight 0 is no neighbour.
+    If an ensemble leaves fewer than `n_neighbors` rows, all of them are used.
 
     Parameters
     ----------
@@ -40,26 +41,21 @@ class KNN(Learner):
 
     def fit_predict(self, batch: Batch, path: Sequence[Self]) -> Iterator[Prediction]:
         """Rank each point's neighbours once, and average for every k of `path`."""
-        X, y, weights = packed(batch.X), packed(batch.y), batch.row_weights()
-        # A resample may hold only rows whose weights have underflowed to 0.
-        weights = packed(np.where(weights.any(axis=1, keepdims=True), weights, batch.row_counts()))
-        counts = packed(batch.row_counts() * (weights > 0), np.int64)
-        classify = batch.classes is not None
+        counts, weights = batch.row_counts(), np.ones(batch.y.shape)
+        if batch.weights is not None:
+            # A resample may hold only rows whose weights have underflowed to 0.
+            weights = np.where(batch.row_weights().any(axis=1, keepdims=True), batch.weights, 1)
+            counts = counts * (weights > 0)
+        sizes, seeds = counts.sum(axis=1, dtype=np.int64), packed(batch.seeds, np.uint64)
+        data = packed(batch.y), packed(counts, np.int64), packed(weights), sizes, seeds
+        search = batch.memo("neighbours", _Search, batch.X, batch.shared, batch.own)
         for start in range(0, len(path), _TOGETHER):
-            ks = np.array([learner.n_neighbors for learner in path[start : start + _TOGETHER]])
-            values = np.empty((batch.n_trials, len(ks), batch.n_outputs, batch.n_points))
-            kept = _kept_rankings(batch, ks[-1])
-            for t in range(batch.n_trials):
-                trial = _Trial(Neighbours(X[t]), y[t], counts[t], weights[t], ks, classify)
-                points = np.concatenate([batch.shared, batch.own[t]], dtype=float)
-                depth = trial.first_depth(spare=kept is not None)
-                if kept is None or not 0 < depth * len(points) <= _RANKED:
-                    trial.search(points, depth, values[t])
-                    continue
-                if t not in kept:
-                    kept[t] = trial.neighbours.rank(points, depth)
-                trial.average(points, kept[t], values[t])
-            yield from (Prediction(packed(values[:, j])) for j in range(len(ks)))
+            ks = packed([one.n_neighbors for one in path[start : start + _TOGETHER]], np.int64)
+            values = np.empty((len(ks), batch.n_trials, batch.n_outputs, batch.n_points))
+            for rankings in search.attempts(counts, int(ks[-1])):
+                if all(knn_kernel.average(*ranking, *data, ks, values) for ranking in rankings):
+                    break
+            yield from (Prediction(search.with_repeats(each)) for each in values)
 
     def validate(self, task: Task) -> None:
         """Refuse more neighbours than training rows."""
@@ -72,61 +68,60 @@ class KNN(Learner):
             )
 
     def footprint(self, task: Task) -> int:
-        """Count the predictions of a path that ends here, and a ranking kept for an ensemble."""
+        """Count the predictions of a path that ends here."""
         path = min(self.n_neighbors, _TOGETHER) * task.n_outputs * task.n_points
-        ranking = min(_with_spare(self.n_neighbors) * task.n_points, _RANKED)
-        return super().footprint(task) + 8 * path + 16 * ranking
+        return super().footprint(task) + 8 * path
 
 
-def _kept_rankings(batch: Batch, k: int) -> dict[int, Ranking] | None:
-    """Return the rankings, by trial, that members with the same rows and points share."""
-    if batch.counts is None and batch.weights is None:
-        return None
-    return batch.memo(f"{k} neighbours", lambda *_: {}, batch.X, batch.shared, batch.own)
+class _Search:
+    """The rows and points of a batch, and the rankings that an ensemble's members share."""
 
+    def __init__(self, X: Array, shared: Array, own: Array) -> None:
+        self.X, shared, own = packed(X), packed(shared)[None], packed(own)
+        m, n_points = shared.shape[1], shared.shape[1] + own.shape[1]
+        # With discrete inputs many points are the same, and each may have many tied rows.
+        first = np.empty((len(X), n_points), np.int64)
+        first[:, :m] = first_equal(shared.view(np.uint64))
+        first[:, m:] = first_equal(own.view(np.uint64)) + m
+        is_new = first == np.arange(n_points)
+        self.first = None if is_new.all() else first
+        cells = np.where(is_new, np.arange(first.size).reshape(first.shape), -1)
+        new = np.flatnonzero(is_new[0, :m])
+        self.queries = [
+            Queries(shared.take(new, axis=1), cells.take(new, axis=1)),
+            Queries(own, cells[:, m:].copy()),
+        ]
+        self.n_cells = first.size
+        self.asked: set[int] = set()
+        self.kept: dict[int, list[Ranking]] = {}
 
-def _with_spare(k: int) -> int:
-    """Return how many rows almost surely hold more than `k` copies in a bootstrap sample."""
-    return k + math.ceil(5 * math.sqrt(k)) + 6
+    def attempts(self, counts: Array, k: int) -> Iterator[Iterable[Ranking]]:
+        """Yield the shared rankings, which may fall short for this member, and then its own.
 
+        Sharing needs a deeper search, so it starts only when a second member asks.
+        """
+        if k in self.asked and k not in self.kept:
+            sparseness = max(counts.shape[1] / counts.sum(axis=1).min(), 1)
+            # So many rows almost surely hold k copies in a bootstrap sample.
+            self.kept[k] = self._rank_all(int((k + 5 * math.sqrt(k) + 12) * sparseness))
+        self.asked.add(k)
+        if self.kept.get(k):
+            yield self.kept[k]
+        yield rank(self.X, counts > 0, self.queries, k)
 
-@dataclass
-class _Trial:
-    """One training set, and the values of k."""
+    def _rank_all(self, depth: int) -> list[Ranking]:
+        """Return rankings in which no row is absent, or none if they are too large to keep."""
+        rankings, size = [], self.n_cells * min(depth, self.X.shape[1])
+        if size <= _KEPT:
+            for ranking in rank(self.X, np.ones(self.X.shape[:2], bool), self.queries, depth):
+                rankings.append(ranking.copy())
+                size += len(ranking.rows)
+                if size > 2 * _KEPT:  # ties have lengthened them
+                    return []
+        return rankings
 
-    neighbours: Neighbours
-    y: Array
-    counts: Array
-    weights: Array
-    ks: Array
-    classify: bool
-    copies: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.copies = int(self.counts.sum())
-        self.ks = np.minimum(self.ks, self.copies, dtype=np.int64)
-
-    def first_depth(self, spare: bool) -> int:
-        """Return how many rows to rank. One more than k shows whether the last place is tied."""
-        n, k = len(self.y), int(self.ks[-1])
-        return min(math.ceil(_with_spare(k) * max(n / self.copies, 1)) if spare else k + 1, n)
-
-    def search(self, points: Array, depth: int, out: Array) -> None:
-        """Write the predictions at `points` to `out`, shape (L, C, points)."""
-        step = max(_RANKED // depth, 1)
-        for start in range(0, len(points), step):
-            part = slice(start, start + step)
-            self.average(points[part], self.neighbours.rank(points[part], depth), out[:, :, part])
-
-    def average(self, points: Array, ranking: Ranking, out: Array) -> None:
-        """Do as `search`, from a ranking; look further where ties or absent rows exhaust it."""
-        values, short = packed(out), np.empty(len(points), bool)
-        data = self.y, self.counts, self.weights, self.ks, self.classify
-        knn_kernel.average(*ranking, *data, values, short)
-        if short.any():
-            # Many ties mean discrete inputs, and so many points are the same.
-            distinct, which = np.unique(points[short], axis=0, return_inverse=True)
-            further = np.empty((*out.shape[:2], len(distinct)))
-            self.search(distinct, min(4 * ranking.rows.shape[1] + 8, len(self.y)), further)
-            values[:, :, short] = further[:, :, which.ravel()]
-        out[...] = values
+    def with_repeats(self, values: Array) -> Array:
+        """Return `values`, (T, C, P), with those of the repeated points filled in."""
+        if self.first is None:
+            return values
+        return np.take_along_axis(values, self.first[:, None], axis=2)

@@ -1,71 +1,122 @@
-"""Exact nearest-neighbour search in one training set."""
+"""Exact nearest-neighbour search in a batch of training sets.
 
-import functools
-from typing import Any, NamedTuple
+A k-d tree or a single-precision matrix product proposes rows. Their distances are then measured
+in double precision, so the answer does not depend on which one did.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from biasvar.arrays import Array, packed
-from biasvar.learners.neighbours import knn_kernel
+from biasvar.arrays import Array
+from biasvar.learners.neighbours import search_kernel as kernels
 
 # Distances to screen at a time: few enough for the cache, but enough for a fast matrix product.
 _SCREENED = 2**17
 _FEWEST_POINTS = 128
+# The most neighbours that a k-d tree is asked for at a time.
+_FOUND = 2**21
+
+
+class Queries(NamedTuple):
+    """Points, (T, m, d) or (1, m, d) if the trials share them, and their `cells`, (T, m).
+
+    Point q of trial t has the cell t·P + q of the predictions. One of cell -1 is passed over.
+    """
+
+    points: Array
+    cells: Array
 
 
 class Ranking(NamedTuple):
-    """Each point's nearest rows, nearest first, and their squared distances: (points, depth)."""
+    """Some points' nearest rows, nearest first, with all that tie for the last place.
 
+    The lists of `rows` and squared `distances` lie end to end, one for each of `cells`.
+    """
+
+    cells: Array
+    ends: Array
     rows: Array
     distances: Array
 
+    def copy(self) -> "Ranking":
+        """Return a ranking that the next one does not overwrite."""
+        return Ranking(*(part.copy() for part in self))
 
-class Neighbours:
-    """Finds the rows of `X`, shape (N, d), that are nearest to given points.
 
-    A k-d tree or a single-precision matrix product proposes rows. Their distances are then
-    measured in double precision, so the answer does not depend on which one did.
-    """
+def rank(X: Array, present: Array, queries: Sequence[Queries], depth: int) -> Iterator[Ranking]:
+    """Rank `depth` rows of `X`, (T, N, d), among those `present`, (T, N), a few points at a time."""
+    _, n, dim = X.shape
+    if n < (1000 + 300 * depth) * 1.6 ** min(dim - 1, 50):
+        yield from _by_screen(X, present, queries, depth)
+        return
+    for t in range(len(X)):
+        points = np.concatenate([some[min(t, len(some) - 1)] for some, _ in queries])
+        cells = np.concatenate([cells[t] for _, cells in queries])
+        yield from _by_tree(X[t], present[t], points[cells >= 0], cells[cells >= 0], depth)
 
-    def __init__(self, X: Array) -> None:
-        self.X = X
 
-    def rank(self, points: Array, depth: int) -> Ranking:
-        """Return the `depth` nearest rows of each point, where `depth` is at most N."""
-        n, dim = self.X.shape
-        shape = len(points), depth
-        if n > (500 + 100 * depth) * 1.6 ** min(dim - 1, 50):
-            lengths, found = self._tree.query(points, depth)
-            _require_finite(lengths.max())
-            ranking = Ranking(packed(found.reshape(shape), np.int64), np.empty(shape))
-            knn_kernel.rank_found(self.X, points, *ranking)
-            return ranking
+def _by_tree(
+    X: Array, present: Array, points: Array, cells: Array, depth: int
+) -> Iterator[Ranking]:
+    from scipy.spatial import cKDTree  # slow to import, and small studies never get here
 
-        ranking = Ranking(np.empty(shape, np.int64), np.empty(shape))
-        from_points, from_rows, unit = self._screen(points)
-        step = min(max(_SCREENED // n, min(_FEWEST_POINTS, 2**24 // n), 1), len(points))
-        buffer = np.empty((step, n), np.float32)
-        for start in range(0, len(points), step):
-            part = slice(start, start + step)
-            bounds = np.matmul(from_points[part], from_rows.T, out=buffer[: len(points) - start])
-            outputs = ranking.rows[part], ranking.distances[part]
-            knn_kernel.rank_screened(self.X, points[part], bounds.view(np.int32), unit, *outputs)
-        return ranking
+    rows = np.flatnonzero(present).astype(np.uint32)
+    tree = cKDTree(X.take(rows, axis=0), 32, balanced_tree=False, compact_nodes=False)
+    depth, step, tied = min(depth, len(rows)), max(_FOUND // depth, 1), np.empty(len(cells), bool)
+    for start in range(0, len(points), step):
+        part = slice(start, start + step)
+        lengths, found = tree.query(points[part], depth + 1)
+        _require_finite(lengths[:, :depth].max())
+        tied[part] = lengths[:, -1] <= lengths[:, -2] * (1 + kernels.TIE)
+        nearest, distances = rows[found[:, :depth]], np.empty((len(found), depth))
+        kernels.rank_found(X, points[part], nearest, distances)
+        ends = depth * np.arange(1, len(found) + 1, dtype=np.int64)
+        yield Ranking(
+            np.where(tied[part], -1, cells[part]), ends, nearest.ravel(), distances.ravel()
+        )
+    if tied.any():  # the screen finds all the tied rows, however many
+        again = Queries(points[None, tied], cells[None, tied])
+        yield from _by_screen(X[None], present[None], [again], depth)
 
-    @functools.cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import cKDTree  # slow to import, and small studies never get here
 
-        return cKDTree(self.X, balanced_tree=False, compact_nodes=False)
+def _by_screen(
+    X: Array, present: Array, queries: Sequence[Queries], depth: int
+) -> Iterator[Ranking]:
+    n_trials, n, _ = X.shape
+    origin = X[0, :: max(n // 16, 1)].mean(axis=0)
+    row_norms, *norms = (
+        kernels.norms(points, origin) for points in (X, *(q.points for q in queries))
+    )
+    unit = np.max([lengths.max(initial=1e-290) for lengths in (row_norms, *norms)])
+    _require_finite(2 * kernels.ABSENT * unit)
+    row_norms[~present] = kernels.ABSENT * unit
+    from_rows = kernels.screen_factor(X, origin, row_norms, unit, True)
 
-    def _screen(self, points: Array) -> tuple[Array, Array, float]:
-        """Return two matrices whose product bounds the squared distances below, and its unit."""
-        n, dim = self.X.shape
-        origin = self.X[:: max(n // 16, 1)].mean(axis=0)
-        from_points, from_rows = (np.empty((m, dim + 2), np.float32) for m in (len(points), n))
-        unit = knn_kernel.fill_screen(self.X, points, origin, from_rows, from_points)
-        _require_finite(8 * unit)
-        return from_points, from_rows, unit
+    size = max(_SCREENED // n, min(_FEWEST_POINTS, 2**24 // n), 1)
+    products, ends = np.empty((size, n), np.float32), np.empty(size, np.int64)
+    nearest, distances = np.empty(size * n, np.uint32), np.empty(size * n)
+    for (points, cells), lengths in zip(queries, norms, strict=True):
+        from_points = kernels.screen_factor(points, origin, lengths, unit, False)
+        for trials, part in _tiles(n_trials, points.shape[1], size):
+            tile, some = (trials if len(points) > 1 else slice(1), part), cells[trials, part]
+            bounds = products[: some.size].reshape(*some.shape, n)
+            np.matmul(from_points[tile], from_rows[trials].mT, out=bounds)
+            kernels.rank_screened(
+                X[trials], points[tile], from_points[tile], some, bounds.view(np.int32), depth,
+                ends, nearest, distances,
+            )  # fmt: skip
+            end = ends[some.size - 1]
+            yield Ranking(some.ravel(), ends[: some.size], nearest[:end], distances[:end])
+
+
+def _tiles(n_trials: int, n_points: int, size: int) -> Iterator[tuple[slice, slice]]:
+    """Yield slices of trials and points that hold up to `size` points, in contiguous memory."""
+    together = max(size // max(n_points, 1), 1)
+    for t in range(0, n_trials, together):
+        for q in range(0, n_points, size):
+            yield slice(t, t + together), slice(q, q + size)
 
 
 def _require_finite(distance: float) -> None:
