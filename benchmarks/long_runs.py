@@ -91,7 +91,7 @@ def scaling():
 
 def checkpoints():
     learners = bv.sweep(bv.KNN(), n_neighbors=range(1, 51))
-    seconds, saving, _, size = timed_study(FRIEDMAN, learners, n_train=200, n_trials=4000)
+    seconds, saving, _, size = timed_study(FRIEDMAN, learners, n_train=200, n_trials=12_000)
     print(
         f"50 values of k: {seconds:.1f} s; {len(saving)} saves of {size:.0f} MB took "
         f"{sum(saving):.2f} s, {sum(saving) / seconds:.1%}"
@@ -126,7 +126,7 @@ def cost_per_piece(name, processes):
     scheduler.Scheduler._enter = lambda *args: pieces.append(1) or enter(*args)
     for rows in (1, 20):
         learners = bv.sweep(bv.Polynomial(), degree=range(rows))
-        for n_trials in (80, 5000):  # the first run starts the workers
+        for n_trials in (80, 1600):  # the first run starts the workers
             pieces.clear()
             before = [sum(process.cpu_times()[:2]) for process in processes]
             bv.simulate(SINE, learners, n_train=1100, n_trials=n_trials, n_jobs=2)
@@ -206,14 +206,13 @@ def kill_once(mode, number, out, longest):
     return not storage.read(out / storage.FILE_NAME).study["complete"]
 
 
-def kills():
+def kills(counts=range(20)):
     signals = (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
     with tempfile.TemporaryDirectory() as scratch:
         whole = {mode: Path(scratch, mode) for mode in MODES}
-        for mode, out in whole.items():
-            killed_study(mode, out)
-        for count in range(20):
+        for count in counts:
             mode, number = list(MODES)[count % 3], signals[count % 4]
+            killed_study(mode, whole[mode])
             out = Path(tempfile.mkdtemp(dir=scratch))
             while not kill_once(mode, number, out, longest=0.5):  # too late: that is no test
                 out = Path(tempfile.mkdtemp(dir=scratch))

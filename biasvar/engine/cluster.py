@@ -13,6 +13,7 @@ from typing import Any
 
 import cloudpickle
 from distributed import Future, KilledWorker
+from distributed.comm import CommClosedError
 from joblib import ParallelBackendBase
 
 from biasvar import __version__
@@ -63,7 +64,7 @@ class Cluster(ParallelBackendBase):
         except KilledWorker as error:
             self.fatal.append(self._sent[out])
             raise BrokenExecutor(str(error)) from None
-        except CancelledError:
+        except (CancelledError, CommClosedError):
             if self._cancelled:
                 return []
             raise ConnectionError(_LOST) from None

@@ -21,12 +21,15 @@ class Progress:
         self._done_and_left = done_and_left
         self._began = time.monotonic()
         self._due = self._began + _SECONDS_BEFORE_SHOWING
+        self._calls = 0
         self._bar: _Bar | None = None
         self._watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
 
     def redraw_if_due(self) -> None:
         """Bring the bar up to date, but not so often that it costs anything."""
-        if not self._watched or (now := time.monotonic()) < self._due:
+        self._calls += 1
+        # The first piece's pace is mostly the loading of kernels.
+        if not self._watched or self._calls == 1 or (now := time.monotonic()) < self._due:
             return
         self._due = now + _SECONDS_BETWEEN_REDRAWS
         done, left = self._done_and_left()

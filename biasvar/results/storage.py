@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import errno
+import io
 import json
 import math
 import os
@@ -27,6 +28,7 @@ FORMAT = 1
 FILE_NAME = "result.zip"
 #: Holds a run that is to overwrite the result, until it is finished.
 REPLACEMENT_NAME = "replacement.zip"
+_CHUNK_BYTES = 2**22
 _STUDY_KEYS = {
     *("title", "problem", "inputs", "classes", "loss", "n_train", "n_trials", "seed", "n_test"),
     *("test_points", "design", "rtol", "on_error", "versions", "complete"),
@@ -59,7 +61,9 @@ def write(record: Record, path: Path) -> None:
         with draft.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 # Bare ZipInfos carry no date, so the same result gives the same bytes.
-                with archive.open(zipfile.ZipInfo("numbers.f64"), "w", force_zip64=True) as numbers:
+                member: Any = archive.open(zipfile.ZipInfo("numbers.f64"), "w", force_zip64=True)
+                # In large chunks: after every write, this thread must queue for the GIL.
+                with io.BufferedWriter(member, _CHUNK_BYTES) as numbers:
                     text = json.dumps(_plain(record), default=_Numbers(numbers).put)
                 archive.writestr(zipfile.ZipInfo("record.json"), text)
             file.flush()

@@ -18,7 +18,7 @@ from biasvar.simulation.plan import Plan
 
 SECONDS_BETWEEN_SAVES = 3.0
 # Large results are saved less often, so that saving takes at most this share of the time.
-_SHARE_OF_TIME = 0.02
+_SHARE_OF_TIME = 0.015
 
 
 @contextlib.contextmanager
