@@ -29,7 +29,6 @@ KINDS = [SelectBest, LinearBlend, Stacking]
 CASES = [*itertools.product(KINDS, [None, 3]), (WeightedMajority, 3)]
 
 
-@pytest.mark.filterwarnings("ignore:some least-squares features")  # members can coincide
 @pytest.mark.parametrize(("kind", "classes"), CASES)
 @pytest.mark.parametrize("cv", [3, 0.3, "loo", "train"])
 def test_contract(kind, classes, cv):

@@ -59,7 +59,7 @@ def test_a_class_that_was_never_seen_keeps_a_positive_probability():
     assert 0 < unseen.min() <= unseen.max() < 0.1
 
 
-@pytest.mark.filterwarnings("ignore:some least-squares features")
+@pytest.mark.filterwarnings("error")
 def test_identical_members_change_nothing():
     batch = make_batch()
     twice = Stacking([Linear(), KNN(3), Linear()]).predict(batch)

@@ -202,6 +202,22 @@ def test_dependent_inputs_give_the_minimum_norm_and_a_warning(n_train):
 
 
 @no_warnings
+def test_a_resample_whose_rows_lie_on_a_line_gives_the_minimum_norm_and_no_warning():
+    X, y = np.array([[0, 1], [1, 3], [3, 7], [2, 0.0]]), np.array([1, 0, 2, 5.0])
+    batch = make_batch(1, 4, 2, n_own=0, X=X[None], y=y[None])
+    ours = Linear().predict(batch.member(0, counts=np.array([[2, 1, 1, 0]])))
+    expected = LinearRegression().fit(X[:3], y[:3], [2, 1, 1]).predict(batch.shared)
+    assert_allclose(ours.ravel(), expected)
+
+
+@pytest.mark.parametrize("width", [2, 100])
+def test_a_member_still_warns_of_features_that_are_only_nearly_dependent(width):
+    member = make_batch(1, 100, 1).member(0)
+    with pytest.warns(RuntimeWarning, match="minimum-norm"):
+        LeastSquares(Gaussian(20, width)).predict(member)
+
+
+@no_warnings
 def test_a_constant_input_is_ignored():
     X = [[0.1, 0], [0.1, 1], [0.1, 2]]
     assert_allclose(predict(Linear(), X, [1, 3, 5], [[7, 3], [0.1, 4]]), [7, 9])

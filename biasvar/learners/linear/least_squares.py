@@ -51,7 +51,7 @@ class _LinearModel(Learner):
         X, shared, own = self._inputs(batch)
         intercept = "penalized" if self.penalize_intercept else "free"
         intercept = intercept if self.fit_intercept else "none"
-        fitter = PolynomialFitter(X, batch.y, batch.row_weights(), intercept)
+        fitter = PolynomialFitter(X, batch.y, batch.row_weights(), intercept, not batch.top_level)
         return fitter.predictions([(one._degree(), one.alpha) for one in path], shared, own)
 
     def validate(self, task: Task) -> None:

@@ -30,6 +30,8 @@ _CUT_OFF = (
     "fit was used. Unless they are truly dependent, that understates the variance: use fewer "
     "features or a larger alpha."
 )
+# If the features that are kept clear their floors by this factor, the rest are truly dependent.
+_CLEAR_MARGIN = 1e8
 _SPOILT = (
     "rounding has spoilt some polynomial fits, so their figures are unreliable. Lower the degree, "
     "or scale the inputs to (-1, 1) and use a larger alpha."
@@ -60,11 +62,14 @@ class PolynomialFitter:
     X : (T, N, d) float64
     y, weights : (T, N) float64
     intercept : {"free", "penalized", "none"}
+    is_member : bool
+        An ensemble's resamples and stacked inputs can make features truly dependent. The fit is
+        then right, and the user has nothing to mend, so there is no warning.
     """
 
-    def __init__(self, X: Array, y: Array, weights: Array, intercept: str) -> None:
+    def __init__(self, X: Array, y: Array, weights: Array, intercept: str, is_member: bool) -> None:
         self.X, self.y, self.weights = packed(X), packed(y), packed(weights)
-        self.intercept = intercept
+        self.intercept, self.is_member = intercept, is_member
         n_trials, self.n_train, self.dim = X.shape
         self.mean, self.reach = np.zeros((n_trials, self.dim)), np.zeros((n_trials, self.dim))
         self.level = np.zeros(n_trials)
@@ -106,7 +111,8 @@ class PolynomialFitter:
         return self.intercept != "none" and p <= self.n_train and affordable
 
     def _take(self, trials: Array) -> "PolynomialFitter":
-        return type(self)(self.X[trials], self.y[trials], self.weights[trials], self.intercept)
+        rows = self.X[trials], self.y[trials], self.weights[trials]
+        return type(self)(*rows, self.intercept, self.is_member)
 
     def _designs(self, degree: int, centre: Array, level: Array) -> Designs:
         values = _fill(self.X, self.y, self.weights, centre, level, degree)
@@ -191,8 +197,11 @@ class PolynomialFitter:
             designs[:, 0] = floors[:, 0] = 0
             weights = weights * self.X.any(axis=2)  # every fit passes through the origin
         most = self._distinct_rows(p - (self.intercept == "none"), weights) - free
-        coefficients, lost = np.zeros((len(alphas), len(designs), p)), np.zeros(len(designs))
-        ridge_kernel.solve_ridge(designs, floors, most, free, alphas, coefficients, lost)
+        coefficients = np.zeros((len(alphas), len(designs), p))
+        lost, margins = np.zeros((2, len(designs)))
+        ridge_kernel.solve_ridge(designs, floors, most, free, alphas, coefficients, lost, margins)
+        if self.is_member:
+            lost[margins > _CLEAR_MARGIN] = 0
         if lost.max() > 1e-3 * math.sqrt(alphas[0]):
             warnings.warn(_CUT_OFF, RuntimeWarning, stacklevel=1)
         if far.any():

@@ -15,15 +15,16 @@ from biasvar.learners.prediction import expand
 
 
 @kernel(_nrt=False, no_cpython_wrapper=True)
-def _pivoted_qr(columns: Array, floor: Array, most: int, done: Array) -> tuple[int, float]:
+def _pivoted_qr(columns: Array, floor: Array, most: int, done: Array) -> tuple[int, float, float]:
     """Overwrite the first ``len(floor)`` columns with R, and any others with Q' times them.
 
     Householder's method with row and column pivoting; the columns keep their places. Return the
-    rank, at most `most`, and the largest floor that cut it short. `done` is workspace.
+    rank, at most `most`; the largest floor that cut it short; and the least ratio of a pivot to
+    its floor. `done` is workspace.
     """
     for k in range(len(columns)):
         done[k] = 0
-    lost = 0.0
+    lost, margin = 0.0, np.inf
     for step in range(most):
         pivot, length = -1, 0.0
         for k in range(len(floor)):
@@ -37,8 +38,8 @@ def _pivoted_qr(columns: Array, floor: Array, most: int, done: Array) -> tuple[i
                 elif norm > length:
                     pivot, length = k, norm
         if pivot < 0:
-            return step, lost
-        done[pivot] = 1
+            return step, lost, margin
+        done[pivot], margin = 1, min(margin, length / floor[pivot])
 
         mirror = columns[pivot, step:]
         top = 0
@@ -58,7 +59,7 @@ def _pivoted_qr(columns: Array, floor: Array, most: int, done: Array) -> tuple[i
         for i in range(len(mirror)):
             mirror[i] = 0.0
         mirror[0] = diagonal
-    return most, 0.0
+    return most, 0.0, margin
 
 
 @kernel
@@ -121,11 +122,13 @@ def solve_ridge(
     alphas: Array,
     coefficients: Array,
     lost: Array,
+    margins: Array,
 ) -> None:
     """Fit each design for each alpha, into `coefficients`, which comes as zeros, (L, T, p).
 
     `free` exempts the first feature from the penalty, and `most` bounds the rank of those that
-    are penalised. `lost` receives the largest length that was put down to rounding.
+    are penalised. `lost` receives the largest length that was put down to rounding, and
+    `margins` the least ratio to its floor of a length that was not.
     """
     p, first, largest = coefficients.shape[2], int(free), 0
     for t in range(len(designs)):
@@ -140,7 +143,7 @@ def solve_ridge(
             for k in range(1, p + 1):
                 means[k] = dot(design[0], design[k]) / total
                 subtract(design[k], means[k], design[0])
-        r, lost[t] = _pivoted_qr(design[first:], floors[t, first:p], most[t], done)
+        r, lost[t], margins[t] = _pivoted_qr(design[first:], floors[t, first:p], most[t], done)
         for i in range(r):
             for k in range(first, p):
                 R[i, k - first] = design[k, i]
