@@ -227,6 +227,7 @@ class Table:
         if not missing.any() and all(cell.lower() in ("true", "false") for cell in given):
             return given.str.lower() == "true"
         if given.size and not any(map(_LIKE_A_NUMBER.match, given.to_numpy())):
+            self._refuse_two_spellings(given)
             return text.mask(missing).infer_objects()
         if text.name != self.target:
             given = given[~given.isin(_MISSING_NUMBERS)]
@@ -313,18 +314,19 @@ class Table:
                 "rows. Fill them in or remove them; skipfooter leaves out lines at the end.",
                 "target",
             )
-        labels = y.drop_duplicates()
-        if y.dtype.kind not in "biuf" and self.target not in self.categorical:
-            folded = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
-            folded = folded.str.split().str.join(" ")
-            if (twice := folded.duplicated()).any():
-                first, second = labels[folded == folded[twice.idxmax()]].iloc[:2]
-                raise self._error(
-                    twice.idxmax(),
-                    f"the labels {first!r} and {second!r} would be two classes. Spell them alike, "
-                    f"or if that is meant, set categorical = [{self.target!r}].",
-                    "categorical",
-                )
+
+    def _refuse_two_spellings(self, text: "pd.Series") -> None:
+        labels = text.drop_duplicates()
+        folded = labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        folded = folded.str.split().str.join(" ")
+        if (twice := folded.duplicated()).any():
+            first, second = labels[folded == folded[twice.idxmax()]].iloc[:2]
+            raise self._error(
+                twice.idxmax(),
+                f"{first!r} and {second!r} in column {text.name!r} would be two labels. Spell them "
+                f"alike, or if that is meant, set categorical = [{text.name!r}].",
+                "categorical",
+            )
 
     def _refuse_row_numbers(self, column: "pd.Series", alone: bool) -> None:
         name = str(column.name)
@@ -343,7 +345,9 @@ class Table:
 def _tidied(column: "pd.Series") -> "pd.Series":
     """Return a column without padding, and with one spelling for each accented letter."""
     tidy, cells = column.copy(), column.to_numpy()
-    tidy[:] = np.array([cell and unicodedata.normalize("NFC", cell.strip()) for cell in cells], object)
+    tidy[:] = np.array(
+        [cell and unicodedata.normalize("NFC", cell.strip()) for cell in cells], object
+    )
     return tidy
 
 
