@@ -75,7 +75,8 @@ def decompose(
     probabilities : bool
         Under 0-1 loss: whether `predictions` are probabilities in place of labels.
     rule : {"mean", "vote", "product", "min", "max", "median"}, optional
-        How members combine. By default the loss's centroid, or a vote under 0-1 loss.
+        How members combine. By default as in `Blend`: a vote under 0-1 loss, else the mean.
+        Under log and Poisson loss, only "product" gives an `ambiguity`.
     exchangeable : bool
         Whether the members are reruns of one learner, which gives their correlation.
     x_test : array of shape (points, d), optional
@@ -174,7 +175,7 @@ def _prediction(
 ) -> Prediction:
     if not fits.has_members:
         return Prediction(fits.of(trials, 0))
-    rule = choices.rule or loss.centroid or "vote"
+    rule = choices.rule or ("vote" if loss.name == "zero_one" else "mean")
     if rule == "vote" and not loss.classifies:
         raise InputError("only classes can be voted on; use mean or median.", "rule")
     combiner = Combiner(rule, loss.classifies)
