@@ -113,7 +113,8 @@ class ReferenceProblem(Sampler):
             residuals -= residuals.mean()
         caveat = (
             f"Every term is relative to the reference model {self.model!r}, which was fitted to "
-            "the table and stands in for the unknown truth; learners like it are favoured."
+            "the table and stands in for the unknown truth; learners like it are favoured. The "
+            "intervals take the table and that model as fixed."
         )
         shared: dict[str, Any] = {"classes": split.classes, "schema": split.schema}
         shared["caveat"] = caveat
