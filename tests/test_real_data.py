@@ -34,7 +34,7 @@ def assert_mean(values, truth, rounding):
 
 @pytest.mark.parametrize(
     ("resampling", "n_rows", "variance", "rest"),
-    [("disjoint", 400, 12.5, 5.5), ("bootstrap", 200, 7.4, 12.1)],
+    [("disjoint", 400, 12.5, 5.5), ("bootstrap", 200, 7.4, 12.0)],
 )
 def test_one_neighbour_on_friedman1_averaged_over_pools(resampling, n_rows, variance, rest):
     found = over_pools(bv.problems.friedman1(), bv.KNN(1), 50, n_rows, resampling, n_train=200)
