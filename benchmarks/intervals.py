@@ -25,6 +25,7 @@ class Case:
     options: dict[str, Any]
     truth: dict[str, dict[str, float]] | None = None
     terms: list[str] = field(default_factory=list)
+    known: dict[str, float] = field(default_factory=dict)
 
 
 def exact(bias2: float, variance: float, noise: float = 0.0) -> dict[str, float]:
@@ -82,6 +83,13 @@ CASES = {
         P.wavy_boundary(), TREES, SMALL, terms=["bias", "variance", "diversity_effect"]
     ),
     "0-1, twonorm, 20-D": Case(P.twonorm(), TREES, SMALL, terms=["bias", "variance"]),
+    "0-1, no true bias, 20-D": Case(
+        P.halfspace(),
+        {"5-NN": bv.KNN(5)},
+        SMALL,
+        terms=["bias", "variance"],
+        known={"bias": 0.0, "bias_effect": 0.0},
+    ),
     "Brier, 2-D": Case(P.wavy_boundary(), SMOOTH, SMALL | {"loss": "brier"}, terms=["diversity"]),
     "log, 2-D": Case(P.wavy_boundary(), SMOOTH, SMALL | {"loss": "log"}, terms=["average_bias"]),
     "Poisson, 1-D": Case(bv.CountProblem("6 + 3*sin(pi*x)"), SMOOTH, SMALL),
@@ -94,7 +102,9 @@ def long_run(case: Case) -> dict[str, dict[str, float]]:
     runs = [bv.simulate(case.problem, case.learners, seed=10**6 + i, **options) for i in range(4)]
     terms = ["error", *runs[0].terms[:2], *case.terms]
     means = pd.concat(run.summary for run in runs).groupby("learner")[terms].mean()
-    return {name: means.loc[name].dropna().to_dict() for name in case.learners}
+    if case.known:  # even a long run miscalls some votes; the two effects keep their sum
+        means["variance_effect"] += means["bias_effect"] - case.known["bias_effect"]
+    return {name: means.loc[name].dropna().to_dict() | case.known for name in case.learners}
 
 
 def one_seed(case: Case, truth: dict[str, dict[str, float]], seed: int) -> list[dict[str, Any]]:
@@ -112,12 +122,17 @@ def one_seed(case: Case, truth: dict[str, dict[str, float]], seed: int) -> list[
             "miss": rows[name][term] - value,
             "se": rows[name][f"{term}_se"],
             "covers": rows[name][f"{term}_low"] <= value <= rows[name][f"{term}_high"],
-            "heavy": rows[name]["heavy_tail"],
+            "flagged": any(word in rows[name]["flags"] for word in ("tail", "votes", "dominate")),
             "alarm": alarm,
         }
         for name, terms in truth.items()
         for term, value in terms.items()
     ]
+
+
+def cell(seen: pd.DataFrame) -> str:
+    ratio = np.sqrt((seen.se**2).mean() / (seen.miss**2).mean())
+    return f"{100 * seen.covers.mean():.1f} ({ratio:.2f})"
 
 
 def measure(name: str, n_seeds: int) -> None:
@@ -127,13 +142,13 @@ def measure(name: str, n_seeds: int) -> None:
     table = pd.DataFrame([line for lines in seeds for line in lines])
     alarms = sum(lines[0]["alarm"] for lines in seeds)
     for learner, lines in table.groupby("learner", sort=False):
-        cells = [
-            f"{term} {100 * t.covers.mean():.1f} ({np.sqrt((t.se**2).mean() / (t.miss**2).mean()):.2f})"
-            for term, t in lines.groupby("term", sort=False)
-        ]
+        cells = [f"{term} {cell(seen)}" for term, seen in lines.groupby("term", sort=False)]
         main = " | ".join(cell.partition(" ")[2] for cell in cells[:3])
-        flagged = f"{100 * lines.heavy.mean():.1f}"
-        print(f"| {name} | {learner} | {main} | {', '.join(cells[3:])} | {flagged} | {alarms} |")
+        flagged = f"{100 * lines.flagged.mean():.1f}"
+        print(
+            f"| {name} | {learner} | {main} | {', '.join(cells[3:])} | {flagged} | {alarms} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
@@ -142,7 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=1000)
     arguments = parser.parse_args()
     print(f"Coverage in % of {arguments.seeds} seeds (reported / real standard error)\n")
-    print("| Study | Learner | error | bias | variance | Other terms | Heavy % | False alarms |")
+    print("| Study | Learner | error | bias | variance | Other terms | Flagged % | False alarms |")
     print("|---" * 8 + "|")
     for name in CASES:
         if not arguments.names or any(part in name for part in arguments.names):

@@ -104,9 +104,10 @@ def _study(table: dict[str, Any], path: Path) -> Study:
     if "problem" in table:
         with below("problem"):
             table["problem"] = read_problem(table["problem"], path.parent)
-    if isinstance(table.get("n_train"), dict):
-        with below("n_train"):
-            table["n_train"] = as_range(table["n_train"])
+    for key in ("n_train", "x_test", "design"):
+        if isinstance(table.get(key), dict):
+            with below(key):
+                table[key] = as_range(table[key])
     for key, example in _REQUIRED.items():
         if table.get(key, {}) == {}:
             raise InputError(f"is missing. Add {example}.", key)

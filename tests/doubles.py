@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import biasvar as bv
+
 
 class Mean:
     """Predicts the mean label."""
@@ -50,3 +52,24 @@ def assert_same_bits(a, b):
 def assert_near(row, term, truth, truth_se=0.0):
     """Within 4.5 standard errors: Student's t with 19 degrees of freedom passes that 1 in 4000."""
     assert abs(row[term] - truth) <= 4.5 * np.hypot(row[f"{term}_se"], truth_se) + 1e-12, term
+
+
+class Mislabelled(bv.Sampler):
+    """Declares the truth of one problem, and draws its labels from another."""
+
+    def __init__(self, declared, real):
+        self.declared, self.real, self.classes = declared, real, declared.classes
+
+    losses = property(lambda self: self.declared.losses)
+
+    def draw_inputs(self, n, rng):
+        return self.declared.draw_inputs(n, rng)
+
+    def truth(self, X):
+        return self.declared.truth(X)
+
+    def noise_variance(self, X):
+        return self.declared.noise_variance(X)
+
+    def draw_labels(self, X, rng):
+        return self.real.draw_labels(X, rng)

@@ -65,6 +65,7 @@ def record(tally: Tally, prediction: Prediction, trials: Trials) -> None:
         scalars[1] = trials.mean(prediction.notes["train_error"])
     tally.add("losses", np.stack(scalars, axis=1))
     tally.rank(losses)
+    tally.facts["n_fresh"] = trials.n_fresh
     if trials.numbers[0] < _KEPT_LOSSES:
         table = np.stack([trials.numbers, *scalars], axis=1)
         tally.keep("losses", table[trials.numbers < _KEPT_LOSSES])
@@ -120,6 +121,8 @@ def _record_members(tally: Tally, members: Members, ensemble: Array, trials: Tri
         n_members=members.size, exchangeable=members.exchangeable, weights=members.weights
     )
     tally.add("member_excess", trials.mean(members.excess))
+    kept = trials.mean(members.excess)[trials.numbers < _KEPT_LOSSES]
+    tally.keep("member_losses", kept.mean(axis=1))
     ambiguity = members.ambiguity(trials.loss, trials.points.truth, ensemble)
     if ambiguity is not None:
         tally.add("ambiguity", trials.mean(ambiguity))

@@ -174,7 +174,11 @@ def _listed(given: Any, name: str) -> list[Any]:
 def _shown(values: list[Any]) -> list[Any]:
     """Return the values as cells of a table."""
 
+    whole = {value for value in values if type(value) is int}
+
     def cell(position: int, value: Any) -> Any:
+        if isinstance(value, float) and value in whole:  # max_features=1 is one input; 1.0 is all
+            return repr(value)
         if isinstance(value, int | float | str | None):
             return value
         name = getattr(value, "__name__", None) or one_line(value)

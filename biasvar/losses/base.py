@@ -27,6 +27,8 @@ class Loss(ABC):
         Whether `score` is the squared distance between prediction and truth.
     bounded : bool
         Whether it has a largest value, and so cannot have a heavy tail.
+    surprise : float
+        About what one rare outcome costs; 0 where the loss has no scale of its own.
     centroid : str or None
         The rule for combining members under which the ambiguity identity holds.
     floor : float or None
@@ -40,6 +42,7 @@ class Loss(ABC):
     needs: Literal["label", "probability"] = "label"
     quadratic: bool = False
     bounded: bool = False
+    surprise: float = 0.0
     centroid: str | None = None
     floor: float | None = None
     parts: tuple[str, str]

@@ -83,6 +83,7 @@ class Brier(Squared):
     classifies = True
     needs = "probability"
     bounded = True
+    surprise = 2.0
 
     def noise(self, truth: Array, variance: Array) -> Array:
         return 1 - dot(truth, truth)
@@ -91,6 +92,7 @@ class Brier(Squared):
 class _LogLinked(Bregman):
     centroid = "product"
     floor = 1e-15
+    surprise = 10.0
 
     def encode(self, values: Array) -> Array:
         return np.log(np.maximum(values, self.floor))

@@ -21,7 +21,7 @@ from biasvar.problems.inputs import DEFAULT_DOMAIN, Distributions, Domain, make_
 from biasvar.problems.synthetic import Synthetic
 from biasvar.spec import Count, spec
 
-MAX_RATE = 1e15  # past this, floats no longer hold every count
+MAX_RATE = 1e9  # past this, rounding spoils the Poisson loss
 
 
 def _as_noise(value: Any) -> Any:

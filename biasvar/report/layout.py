@@ -75,8 +75,8 @@ def terms_table(result: Result, terms: list[str] | None = None) -> Table:
     caption = f"{'; '.join(shared)}. Estimates ± one standard error."
     if any("bias²" in name for name in numbers):
         caption += " Bias is squared."
-    if any(row.heavy_tail for row in result.rows):
-        caption += " A number with ? comes from a heavy tail, and cannot be trusted."
+    if any(cell.endswith("?") for cells in numbers.values() for cell in cells):
+        caption += " A number with ? cannot be trusted, for the reason beside its row."
     keys = {one_line(name): list(map(one_line, cells)) for name, cells in keys.items()}
     return Table(keys, numbers, ["; ".join(caveats.flags(row)) for row in result.rows], caption)
 

@@ -7,6 +7,7 @@ from biasvar.results.formatting import term_label
 from biasvar.results.row import Row
 
 _NAMED_ROWS = 3
+_TRIALS_TO_SEE_A_TAIL = 100
 
 
 def flags(row: Row) -> list[str]:
@@ -14,6 +15,12 @@ def flags(row: Row) -> list[str]:
     found = []
     if row.heavy_tail:
         found.append("heavy tail")
+    elif row.heavy_members:
+        found.append("members' heavy tail")
+    if row.few_points_dominate:
+        found.append("few test points dominate")
+    if row.has_close_votes:
+        found.append("close votes")
     if row.n_failed:
         found.append(f"{row.n_used:,} of {row.n_used + row.n_failed:,} trials used")
     if _is_floored(row):
@@ -21,6 +28,15 @@ def flags(row: Row) -> list[str]:
     if _bias_is_negative(row):
         found.append(f"{term_label(row.parts[0])} ≈ 0")
     return found
+
+
+def alarm(row: Row, identity: str, study: dict[str, Any]) -> str:
+    """Return the note for an identity that fails."""
+    return (
+        f"A check fails for {_label(row, study)}: {identity}. Do not rely on these numbers; the "
+        "table of checks has the details. Usually the problem does not draw what it declares, or "
+        "the test points miss a rare, large error."
+    )
 
 
 def notes(rows: Sequence[Row], unusable: Sequence[Row], study: dict[str, Any]) -> Iterator[str]:
@@ -34,20 +50,19 @@ def notes(rows: Sequence[Row], unusable: Sequence[Row], study: dict[str, Any]) -
             f"{_label(row, study)} has no estimates: {row.n_used} of its trials gave a fit, and a "
             f"variance needs two.{_first_failure(row)}"
         )
-    if heavy := [row for row in rows if row.heavy_tail]:
-        low, median, high = heavy[0].loss_quantiles()
-        fixed = ' Try design="fixed", a penalty or more training rows.'
+    yield from _tail_notes(rows, study)
+    if close := [row for row in rows if row.has_close_votes]:
         yield (
-            f"Heavy tail in {_names(heavy, study)}: a few extreme fits dominate the mean loss, so "
-            "the means and their error bars cannot be trusted, and the true variance may be "
-            f"infinite. Report quantiles of the loss: for {_label(heavy[0], study)} the median is "
-            f"{median:.3g}, 90% of trials lie between {low:.3g} and {high:.3g}, and the tail's "
-            f"shape is {heavy[0].tail_shape:.2f}.{fixed if study.get('design') == 'random' else ''}"
+            f"For {_names(close, study)}, the trials cannot tell which class is predicted most "
+            "often at some test points. The error is unaffected, but the bias and variance terms "
+            "could be off by more than their standard errors. Quote their intervals, which allow "
+            "for that. More trials narrow them, unless the votes are truly tied."
         )
     if failed := [row for row in rows if row.n_failed]:
         yield (
             f"Fits failed in {_names(failed, study)}. Those trials are left out, so the estimates "
-            f"describe only the datasets on which the learner works.{_first_failure(failed[0])}"
+            f"describe only the datasets on which the learner works, and a comparison with another "
+            f"row is not on the same datasets.{_first_failure(failed[0])}"
         )
     if floored := [row for row in rows if _is_floored(row)]:
         yield (
@@ -61,6 +76,31 @@ def notes(rows: Sequence[Row], unusable: Sequence[Row], study: dict[str, Any]) -
             "unbiased estimate of a small square can be; read it as not distinguishable from 0."
         )
     yield from _precision_notes(rows, study)
+
+
+def _tail_notes(rows: Sequence[Row], study: dict[str, Any]) -> Iterator[str]:
+    if heavy := [row for row in rows if row.heavy_tail]:
+        low, median, high = heavy[0].loss_quantiles()
+        fixed = ' Try design="fixed", a penalty or more training rows.'
+        yield (
+            f"Heavy tail in {_names(heavy, study)}: a few extreme fits dominate the mean loss, so "
+            "the means and their error bars cannot be trusted, and the true variance may be "
+            f"infinite. Report quantiles of the loss: for {_label(heavy[0], study)} the median is "
+            f"{median:.3g}, 90% of trials lie between {low:.3g} and {high:.3g}, and the tail's "
+            f"shape is {heavy[0].tail_shape:.2f}.{fixed if study.get('design') == 'random' else ''}"
+        )
+    if members := [row for row in rows if row.heavy_members and not row.heavy_tail]:
+        yield (
+            f"The members of {_names(members, study)} have a heavy tail, so their error and their "
+            "diversity cannot be trusted. The ensemble's own terms show none."
+        )
+    if few := [row for row in rows if row.few_points_dominate]:
+        yield (
+            f"A few test points hold much of the error of {_names(few, study)}. Others like them "
+            "may be missing, so the terms and their error bars may be too small; use more points."
+        )
+    if any(row.n_used < _TRIALS_TO_SEE_A_TAIL and not row.loss.bounded for row in rows):
+        yield f"With under {_TRIALS_TO_SEE_A_TAIL} trials, a heavy tail in the loss can go unseen."
 
 
 def _precision_notes(rows: Sequence[Row], study: dict[str, Any]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from biasvar.arrays import Array
 from biasvar.results.formatting import term_label
 from biasvar.results.row import Row
 from biasvar.stats.estimate import Estimate
@@ -16,6 +17,9 @@ from biasvar.stats.estimate import Estimate
 FALSE_ALARMS = 0.001
 # A tolerance wider than this share of the sides could hide a real fault.
 _RESOLVED = 0.5
+# A mean of skewed losses is usually too low, and its standard error with it. Where the fresh
+# losses are skewed, a shortfall of up to this many tolerances proves nothing.
+_SHORTFALL = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Identity:
     right: float
     gap: Estimate | None = None
     allowance: float = 0.0
+    may_fall_short: bool = False
 
     def verdict(self, level: float) -> dict[str, float | str]:
         """Return this identity's columns of the table of checks."""
@@ -38,9 +43,12 @@ class Identity:
         if math.isnan(tolerance) or (self.gap is not None and self.row.heavy_tail):
             status = "unresolved"
         elif abs(gap) > tolerance:
-            status = "fails"
+            excused = self.may_fall_short and -_SHORTFALL * tolerance < gap < 0
+            status = "unresolved" if excused else "fails"
         else:
-            status = "unresolved" if chance > _RESOLVED * scale + rounding else "holds"
+            # Two sides that are both exactly 0 leave nothing unresolved.
+            vague = chance + self.allowance > _RESOLVED * scale + rounding and scale > rounding
+            status = "unresolved" if vague else "holds"
         sides = {"left": self.left, "right": self.right, "gap": gap, "tolerance": tolerance}
         return {"identity": self.text, **sides, "status": status}
 
@@ -54,7 +62,9 @@ def identities(row: Row) -> Iterator[Identity]:
         fresh = row.mean_losses["fresh_error"]
         # The error term has the sum's sampling error, without its parts' finite-trial corrections.
         gap = fresh - terms["error"]
-        yield Identity(row, f"{text}, on fresh data", fresh.value, total.value, gap, _unseen(row))
+        skewed = not row.loss.bounded and _is_skewed(row.sample("losses"))
+        text = f"{text}, on fresh data"
+        yield Identity(row, text, fresh.value, total.value, gap, _unseen(row), skewed)
     else:
         yield Identity(row, f"{text}, as arithmetic", row.mean_losses["loss"].value, total.value)
     if "ambiguity" in terms:
@@ -97,7 +107,14 @@ def _unseen(row: Row) -> float:
 
     Where errors are rare, the test points or the fresh rows may hold none at all.
     """
-    if not row.loss.bounded:
-        return 0.0
-    from_points = 0.0 if row.points.blocks is None else 1 / len(row.points.blocks)
-    return 3 * (from_points + 1 / (4 * row.n_used))
+    sampled = row.points.blocks is not None and row.loss.bounded
+    from_points = 1 / len(row.points.X) if sampled else 0.0
+    return 3 * row.loss.surprise * (from_points + 1 / (row.facts.get("n_fresh", 4) * row.n_used))
+
+
+def _is_skewed(kept: Array) -> bool:
+    """Return whether the trials' fresh losses are more skewed than Gaussian noise makes them."""
+    if len(kept) < 3:
+        return False
+    deviations = kept[:, 3] - kept[:, 3].mean()
+    return bool((deviations**3).mean() > (deviations**2).mean() ** 1.5)

@@ -30,6 +30,8 @@ class Entry:
         Its parameters, for telling whether it has changed.
     own_data : bool
         Whether each member has an independent dataset.
+    fits_training_set : bool
+        False if any part of it draws its own data, so that a training error would mean nothing.
     stopped : str
         Under `rtol`, why the row has no more trials: "precise", "test points" or "n_trials".
     """
@@ -40,6 +42,7 @@ class Entry:
     text: str = ""
     fingerprint: dict[str, str] = field(default_factory=dict)
     own_data: bool = False
+    fits_training_set: bool = True
     stopped: str = ""
     ledger: Ledger = field(default_factory=Ledger)
 

@@ -58,7 +58,10 @@ class Result:
     @cached_property
     def notes(self) -> list[str]:
         """What limits these numbers, in plain sentences."""
-        return list(caveats.notes(self.rows, self._unusable, self.study))
+        level = checks.confidence(self._identities)
+        failed = [one for one in self._identities if one.verdict(level)["status"] == "fails"]
+        alarms = [caveats.alarm(one.row, one.text, self.study) for one in failed[:1]]
+        return [*alarms, *caveats.notes(self.rows, self._unusable, self.study)]
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -121,7 +124,7 @@ class Result:
         ----------
         definition : {"james", "domingos", "kohavi_wolpert", "breiman"}
         """
-        choices = ["james", *DEFINITIONS]
+        choices = list(DEFINITIONS)
         if self.study["loss"] != "zero_one":
             raise InputError(f"these split 0-1 loss, and this study's is {self.study['loss']}.")
         if definition not in choices:

@@ -1,6 +1,7 @@
 """The columns of a result's tables."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,13 @@ _TAKEN = {
     *("error", "bias", "bias2", "variance", "noise", "correlation", "ambiguity", "diversity"),
     *("point", "f", "y", "g_bar", "a", "b", "name", "index", "value"),
     *("identity", "left", "right", "gap", "tolerance", "status"),
+    *("train_error", "member_error", "heavy_tail", "tail_shape", "median", "floored"),
 }
 
 
 def parameter_column(name: str) -> str:
     """Return the column that holds the swept parameter `name`."""
-    return f"param_{name}" if name in _TAKEN else name
+    return f"param_{name}" if name in _TAKEN or re.fullmatch(r"x\d*", name) else name
 
 
 def row_keys(row: Row) -> dict[str, Any]:
@@ -51,8 +53,9 @@ def summary_columns(row: Row) -> dict[str, Any]:
     if "n_members" in row.facts:
         columns["n_members"] = row.facts["n_members"]
     if "members_needed" in columns:
-        columns["members_needed"] = max(math.ceil(columns["members_needed"]), 1)
-    elif "correlation" in columns:  # no finite ensemble comes within 10% of a limit of 0
+        for name in ("members_needed", "members_needed_low", "members_needed_high"):
+            columns[name] = max(math.ceil(columns[name]), 1)
+    elif "correlation" in columns and row.entry.own_data:  # its limit is 0, and never within 10%
         columns["members_needed"] = math.inf
     return columns
 
@@ -72,18 +75,28 @@ def trust_columns(row: Row) -> dict[str, Any]:
 
 
 def shown_columns(row: Row, terms: list[str]) -> dict[str, str]:
-    """Return `terms` as text, rounded by their standard errors. Heavy tails get no error bar."""
+    """Return `terms` as text, rounded by their standard errors. Doubtful ones get no error bar."""
     shown = {}
     for name in terms:
         estimate = row.estimates.get(name)
         if estimate is None:
             text = ""
-        elif row.heavy_tail and name not in ("noise", "train_error"):
+        elif is_doubtful(row, name):
             text = f"{estimate.value:.2g}?"
+        elif name == "members_needed":
+            text = f"{summary_columns(row)[name]:,}"
         else:
             text = with_error(estimate.value, estimate.se)
         shown[term_label(name)] = text
     return shown
+
+
+def is_doubtful(row: Row, name: str) -> bool:
+    """Return whether the standard error of the estimate `name` would mislead."""
+    if row.heavy_tail:
+        return name not in ("noise", "train_error")
+    of_members = name.startswith(("member_error", "ambiguity", "diversity", "average_"))
+    return (of_members and row.heavy_members) or row.estimates[name].is_slack
 
 
 def pointwise_columns(row: Row, inputs: list[str], classes: list[Any] | None) -> dict[str, Any]:
@@ -106,12 +119,16 @@ def pointwise_columns(row: Row, inputs: list[str], classes: list[Any] | None) ->
         for k, label in enumerate(classes):
             columns[f"{truth}[{label}]"] = points.truth[k]
             columns |= spread(f"g_bar[{label}]", g_bar[:, k])
-    for name, views in row.views().items():
+    for name, views in row.views(fit).items():
         columns |= spread(name, views)
     if row.loss.quadratic and not row.paired:
         columns |= _squared_mean_interval(row.parts[0], fit.mean, fit.variance()[0], sizes, t)
-    if row.parts[0].startswith("bias_effect"):
-        columns["close_vote"] = _is_close(fit.mean[0], row.n_used)
+    if close := row.close_votes(fit):
+        for name, change in row.vote_changes(close, fit).items():
+            down, up = np.sort(change * close.is_close, axis=0)
+            columns[f"{name}_low"] += down
+            columns[f"{name}_high"] += up
+        columns["close_vote"] = close.is_close
     taken = {*columns, *row_keys(row), "point"}
     at = {f"input_{n}" if n in taken else n: x for n, x in zip(inputs, points.X.T, strict=True)}
     return {"point": np.arange(points.truth.shape[1]), **at, **columns}
@@ -131,12 +148,6 @@ def _squared_mean_interval(
     unbiased = distance**2 - variance / sizes.sum()
     low = np.minimum(np.maximum(distance - reach, 0) ** 2, unbiased)
     return {f"{name}_low": low, f"{name}_high": (distance + reach) ** 2}
-
-
-def _is_close(shares: Array, n_trials: int) -> Array:
-    """Return where the trials cannot tell which class is predicted most often."""
-    second, first = np.sort(shares, axis=0)[-2:] if len(shares) > 1 else (0 * shares[0], shares[0])
-    return first - second < 2.58 * np.sqrt((first + second) / n_trials)
 
 
 def diagnostic_rows(row: Row) -> list[dict[str, Any]]:

@@ -67,7 +67,11 @@ class Plan:
 
 def _entries(variant: Variant, sizes: tuple[int, ...]) -> list[Entry]:
     text, own_data = repr(variant.learner), variant.learner.draws_own_data
-    return [Entry(variant.name, variant.setting, n, text, own_data=own_data) for n in sizes]
+    fits = not any(part.draws_own_data for part in variant.learner.walk())
+    return [
+        Entry(variant.name, variant.setting, n, text, own_data=own_data, fits_training_set=fits)
+        for n in sizes
+    ]
 
 
 def _describe(

@@ -3,13 +3,19 @@
 Rows are judged only at fixed numbers of trials, so where they stop depends on nothing else.
 """
 
+from dataclasses import replace
+
+import numpy as np
+
 from biasvar.results.row import Row
+from biasvar.stats.estimate import Estimate
 from biasvar.stats.tally import GROUPS
 
 # Fewer trials would show neither a heavy tail nor a steady standard error.
 FIRST_STAGE = 10 * GROUPS
 # Once the trials cause only this share of an estimate's variance, more of them cannot help.
 _NEGLIGIBLE = 0.1
+_MARGIN = 1.25
 
 
 def next_stage(at_least: int, n_trials: int) -> int:
@@ -28,10 +34,20 @@ def reason_to_stop(row: Row, rtol: float) -> str:
     allowed = rtol * abs(terms["error"].value) + row.rounding
     wide = [
         term
-        for term in (terms[name] for name in ("error", *row.parts))
+        for term in (_steady_error(row), *(terms[name] for name in ("error", *row.parts)))
         if not max(abs(end - term.value) for end in term.interval()) <= allowed
     ]
     if not wide:
         return "precise"
     stuck = all(term.trial_variance <= _NEGLIGIBLE * term.point_variance for term in wide)
     return "test points" if stuck else ""
+
+
+def _steady_error(row: Row) -> Estimate:
+    """Return the error with its variance over single trials, and a margin on that.
+
+    The jackknife's 20 groups give a noisy variance. Stopping on it alone would favour the runs
+    in which it is too small, and their intervals would cover too seldom.
+    """
+    variance = row.pooled("losses").m2[0, 0, 0] / (row.n_used - 1) / row.n_used
+    return replace(row.terms()["error"], by_group=np.sqrt([_MARGIN * variance]))

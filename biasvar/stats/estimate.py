@@ -29,6 +29,8 @@ class Estimate:
         The part of `by_block` that is only the trials' noise, which `by_group` already counts.
     pairs : (G, G), or 0
         For a squared mean: U-centred products of the groups' means; see `u_centred`.
+    slack : (float, float)
+        How much further down and up the truth could lie, for reasons that no variance shows.
     """
 
     value: float
@@ -37,6 +39,7 @@ class Estimate:
     by_block: Array | float = 0.0
     by_cell: Array | float = 0.0
     pairs: Array | float = 0.0
+    slack: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def of(cls, views: Array, sizes: Array, blocks: "Blocks | None" = None) -> "Estimate":
@@ -57,11 +60,17 @@ class Estimate:
             self.by_block + other.by_block,
             self.by_cell + other.by_cell,
             self.pairs + other.pairs,
+            (self.slack[0] + other.slack[0], self.slack[1] + other.slack[1]),
         )
 
     def __mul__(self, factor: float) -> "Estimate":
         parts = (self.by_block * factor, self.by_cell * factor, self.pairs * factor)
-        return Estimate(self.value * factor, self.n_groups, self.by_group * factor, *parts)
+        down, up = sorted(end * factor for end in self.slack)
+        return Estimate(
+            self.value * factor, self.n_groups, self.by_group * factor, *parts, (down, up)
+        )
+
+    __rmul__ = __mul__
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + other * -1.0
@@ -96,6 +105,11 @@ class Estimate:
         """The standard error."""
         return math.sqrt(self.trial_variance + self.point_variance)
 
+    @property
+    def is_slack(self) -> bool:
+        """Whether the standard error alone would much understate the interval."""
+        return self.slack[1] - self.slack[0] > 2 * self.se + 1e-12
+
     def quantile(self, level: float) -> float:
         """Return Student's t for a two-sided `level`, with Satterthwaite's degrees of freedom."""
         total = self.trial_variance + self.point_variance
@@ -111,7 +125,7 @@ class Estimate:
         # The square of an interval b ± t·s reaches t²s² further up than b² ± t·SE does.
         stretch = t * t * self._leading_variance()
         low, high = self.value - t * self.se, self.value + t * self.se
-        return low + min(stretch, 0.0), high + max(stretch, 0.0)
+        return low + min(stretch, 0.0) + self.slack[0], high + max(stretch, 0.0) + self.slack[1]
 
     def _leading_variance(self) -> float:
         """Return s², the mean's variance in the direction where it varies most, with its sign."""

@@ -130,6 +130,10 @@ class Pooled:
         """Return the unbiased variance, summed over outputs, shape (1 + G, M)."""
         return self.m2.sum(axis=1) / np.where(self.count > 1, self.count - 1, np.nan)
 
+    def overall(self) -> "Pooled":
+        """Return the first view alone."""
+        return Pooled(self.count[:1], self.mean[:1], self.m2[:1], self.group_means)
+
     def outputs(self, part: slice) -> "Pooled":
         """Return the moments of some of the outputs."""
         return Pooled(self.count, self.mean[:, part], self.m2[:, part], self.group_means[:, part])

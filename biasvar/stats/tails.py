@@ -48,3 +48,15 @@ def tail_shape(largest: Array, n_trials: int) -> float:
 def is_heavy(shape: float, n_trials: int) -> bool:
     """Return whether `shape` is above ½, and clearly above an exponential tail's 0."""
     return shape > max(0.5, 3 / math.sqrt(max(tail_length(n_trials), 1)))
+
+
+def stands_out(largest: float, sample: Array) -> bool:
+    """Return whether `largest` is far above the bulk; a tail of any shape may still be tiny."""
+    lower, median, upper = np.quantile(sample, [0.25, 0.5, 0.75])
+    return bool(largest - median > 6 * (upper - lower))
+
+
+def has_heavy_tail(losses: Array) -> bool:
+    """Return `is_heavy` and `stands_out` for a whole sample."""
+    n = len(losses)
+    return is_heavy(tail_shape(losses, n), n) and stands_out(losses.max(), losses)

@@ -48,7 +48,7 @@ class Tally:
         """Add trials to the moments called `name`; see `Moments.add`."""
         if origin is None:
             assert not isinstance(values, Expansion)
-            values = values if values.ndim == 3 else values.reshape(len(values), 1, -1)
+            values = values if values.ndim == 3 else values[:, None, :]
             origin = np.zeros(values.shape[1:])
         if name not in self.moments:
             self.moments[name] = Moments.empty(origin.shape)

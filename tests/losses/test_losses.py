@@ -112,7 +112,8 @@ def test_ensemble_terms_against_a_naive_loop(loss):
         mean = mean if loss == "brier" else np.exp(np.log(values).mean(axis, keepdims=True))
         return mean / mean.sum(axis=-1, keepdims=True)
 
-    row = bv.decompose(g, p, loss=loss).summary.iloc[0]
+    rule = "mean" if loss == "brier" else "product"
+    row = bv.decompose(g, p, loss=loss, rule=rule).summary.iloc[0]
     bias = row["average_bias2" if loss == "brier" else "average_bias"]
     variance = divergence(centroid(g, 0), g)
     assert row.diversity == pytest.approx(divergence(centroid(g, 1), g))

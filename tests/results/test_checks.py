@@ -8,30 +8,10 @@ import pytest
 import biasvar as bv
 from biasvar.engine.sources import Source
 from biasvar.spec import spec
+from tests.doubles import Mislabelled
 
 CLASSES = bv.ClassificationProblem("0.5 + 0.4*x")
 COUNTS = bv.CountProblem("6 + 2*x")
-
-
-class Mislabelled(bv.Sampler):
-    """Declares the truth of one problem, and draws its labels from another."""
-
-    def __init__(self, declared, real):
-        self.declared, self.real, self.classes = declared, real, declared.classes
-
-    losses = property(lambda self: self.declared.losses)
-
-    def draw_inputs(self, n, rng):
-        return self.declared.draw_inputs(n, rng)
-
-    def truth(self, X):
-        return self.declared.truth(X)
-
-    def noise_variance(self, X):
-        return self.declared.noise_variance(X)
-
-    def draw_labels(self, X, rng):
-        return self.real.draw_labels(X, rng)
 
 
 @pytest.mark.parametrize(
