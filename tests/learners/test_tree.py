@@ -295,3 +295,12 @@ def test_row_order_is_stable_and_shared_with_members():
     assert_array_equal(row_order(batch), batch.X.argsort(axis=1, kind="stable").transpose(0, 2, 1))
     assert_array_equal(np.argwhere(tied_inputs(batch)), [[0, 1], [1, 0]])
     assert row_order(batch.member(3)) is row_order(batch)
+
+
+@pytest.mark.parametrize("last", [0, 255, 256, -1, 0.5])
+def test_row_order_of_small_whole_numbers(last):
+    X = np.random.default_rng(0).integers(0, [2, 256, 1], (2, 300, 3)).astype(float)
+    X[-1, -1, -1] = last
+    batch = make_batch(2, 300, X=X)
+    assert_array_equal(row_order(batch), X.argsort(axis=1, kind="stable").transpose(0, 2, 1))
+    assert tied_inputs(batch).all()

@@ -8,7 +8,7 @@ from biasvar.arrays import Array
 from biasvar.learners.trees.layout import GINI, SQUARED, Level, Training, step
 
 _FIXED_POINT = 2.0**61
-_RUN = 16  # rows that are passed over at once if the first and the last have equal values
+_RUN = 16  # rows that are first passed over at once, if the first and last have equal values
 
 
 @step
@@ -180,14 +180,20 @@ def forbid_equal_values(data: Training, level: Level) -> None:
         any_tied |= data.tied[j]
     for s in range(len(lists) if any_tied else 0):
         for g in range(len(segments)):
-            feature, last = features[s, g], segments[g].stop - 1
-            if not data.tied[feature]:
-                continue
-            for start in range(segments[g].start, last, _RUN):
-                stop = min(start + _RUN, last)
+            feature, last = features[s, g], np.int64(segments[g].stop) - 1
+            start, run = np.int64(segments[g].start), _RUN
+            while data.tied[feature] and start < last:
+                stop = min(start + run, last)
                 previous = X[lists[s, start], feature]
-                all_equal = previous == X[lists[s, stop], feature]
-                for i in range(start, stop):
-                    value = previous if all_equal else X[lists[s, np.uintp(i + 1)], feature]
-                    gains[s, np.uintp(i)] += np.nan if value == previous else 0.0
-                    previous = value
+                if previous == X[lists[s, stop], feature]:
+                    for i in range(start, stop):
+                        gains[s, np.uintp(i)] = np.nan
+                    start, run = stop, 2 * run
+                elif run > _RUN:
+                    run //= 4
+                else:
+                    for i in range(start, stop):
+                        value = X[lists[s, np.uintp(i + 1)], feature]
+                        gains[s, np.uintp(i)] += np.nan if value == previous else 0.0
+                        previous = value
+                    start, run = stop, _RUN

@@ -6,6 +6,8 @@ from biasvar.arrays import Array, packed
 from biasvar.jit import kernel
 from biasvar.learners.batch import Batch
 
+_LEVELS = 256
+
 
 def row_order(batch: Batch) -> Array:
     """Return each input's argsort, shape (T, d, N) int32, with equal values in row order.
@@ -24,13 +26,15 @@ def _sort_inputs(X: Array) -> tuple[Array, Array]:
     """Sort keys whose last bits are the row's number: numpy's stable argsort is far slower."""
     X = packed(X)
     n_trials, n, d = X.shape
+    order, (tied, unsorted) = np.empty((n_trials, d, n), np.int32), np.empty((2, n_trials, d), bool)
+    if n > _LEVELS and _count_out(X, order):
+        tied[:] = True
+        return order, tied
     row_bits = (1 << n.bit_length()) - 1
     keys = np.empty((n_trials, d, n), np.int64)
     lost = np.zeros((n_trials, d), np.int64)
     _make_keys(X.view(np.int64), row_bits, keys, lost)
     keys.sort()
-    order = np.empty(keys.shape, np.int32)
-    tied, unsorted = np.empty((2, n_trials, d), bool)
     _read_keys(X, keys, lost, row_bits, order, tied, unsorted)
     # Values that differ only in those last bits may be out of order.
     for t, j in zip(*unsorted.nonzero(), strict=True):
@@ -38,6 +42,32 @@ def _sort_inputs(X: Array) -> tuple[Array, Array]:
         values = X[t, order[t, j], j]
         tied[t, j] = (values[1:] == values[:-1]).any()
     return order, tied
+
+
+@kernel
+def _count_out(X: Array, order: Array) -> bool:
+    """Sort by counting if every value is a whole number below `_LEVELS`, and return whether so."""
+    n_trials, n, d = X.shape
+    levels, places = np.empty((d, n), np.uint8), np.empty((d, _LEVELS), np.uint32)
+    for t in range(n_trials):
+        for j in range(d):
+            for level in range(_LEVELS):
+                places[j, level] = 0
+        for i in range(n):
+            for j in range(d):
+                value = X[t, i, j]
+                if not (0 <= value < _LEVELS and value == np.int32(value)):
+                    return False
+                levels[j, i] = value
+                places[j, levels[j, i]] += 1
+        for j in range(d):
+            start = 0
+            for level in range(_LEVELS):
+                places[j, level], start = start, start + places[j, level]
+            for i in range(n):
+                place = places[j, levels[j, i]]
+                order[t, j, place], places[j, levels[j, i]] = i, place + 1
+    return True
 
 
 @kernel

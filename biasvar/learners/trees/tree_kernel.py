@@ -66,9 +66,7 @@ def grow(
     deck, near = np.empty(d, np.uint32), np.empty(n, np.uint32)
     picks = np.empty(n_features * n + 1, np.int64)
     scratch = np.empty(max(_MOST_REPEATS * n + 1, n_outputs), np.float64)
-    inverse = np.empty(_MOST_REPEATS * n + 1, np.float64)
-    for k in range(len(inverse)):
-        inverse[k] = 1 / k if k >= min_leaf else np.nan
+    inverse, tabulated = np.empty(_MOST_REPEATS * n + 1, np.float64), 0
     for s in range(n_features):
         for g in range(features.shape[1]):
             features[s, g] = s
@@ -89,6 +87,9 @@ def grow(
                 row.y, row.count = y[t, i], counts[t, i]
                 row.label = y[t, i] if criterion == GINI else 0.0
                 row.weight = weights[t, i] if weighted else counts[t, i]
+        while criterion == SQUARED and tabulated <= size:
+            inverse[tabulated] = 1 / tabulated if tabulated >= min_leaf else np.nan
+            tabulated += 1
         for j in range(d):
             deck[j] = j
 
