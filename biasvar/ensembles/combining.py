@@ -6,7 +6,7 @@ import numpy as np
 
 from biasvar.arrays import Array, packed
 from biasvar.jit import kernel
-from biasvar.learners.prediction import TIE
+from biasvar.learners.prediction import TIE, add_votes
 from biasvar.losses import LOSSES
 
 Rule: TypeAlias = Literal["mean", "sum", "vote", "product", "min", "max", "median"]
@@ -51,7 +51,7 @@ class Combiner:
             case "mean":
                 _add_weighted(self._running, packed(values), weights)
             case "vote":
-                _add_votes(self._running, packed(values), weights)
+                add_votes(self._running, packed(values), weights)
             case "product":
                 if self.loss.floor is None and (values < 0).any():
                     raise ValueError(
@@ -112,33 +112,6 @@ def _add_weighted(running: Array, values: Array, weights: Array) -> None:
             total, row = running[t, c], values[t, c]
             for p in range(len(row)):
                 total[p] += weight * row[p]
-
-
-@kernel
-def _add_votes(running: Array, scores: Array, weights: Array) -> None:
-    n_trials, n_classes, n_points = scores.shape
-    top, share = np.empty(n_points), np.empty(n_points)
-    for t in range(n_trials):
-        weight = weights[t]
-        if weight == 0:
-            continue
-        for p in range(n_points):
-            top[p], share[p] = -np.inf, 0.0
-        for c in range(n_classes):
-            row = scores[t, c]
-            for p in range(n_points):
-                top[p] = max(top[p], row[p] - TIE)
-        for c in range(n_classes):
-            row = scores[t, c]
-            for p in range(n_points):
-                share[p] += row[p] >= top[p]
-        for p in range(n_points):
-            share[p] = weight / share[p]
-        for c in range(n_classes):
-            total, row = running[t, c], scores[t, c]
-            for p in range(n_points):
-                # 0 * row passes on a NaN score, which must not vanish in a vote.
-                total[p] += share[p] * (row[p] >= top[p]) + 0.0 * row[p]
 
 
 @kernel

@@ -1,12 +1,13 @@
 """What a learner returns. Fitted models never leave it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
-from biasvar.arrays import Array
+from biasvar.arrays import Array, packed
 from biasvar.jit import kernel
 
 # Scores this close are tied: sums of the same numbers in another order differ in the last bits.
@@ -91,8 +92,47 @@ def _write_out(coefficients: Array, basis: Array, own: Array) -> Array:
 
 def votes(scores: Array) -> Array:
     """Return one vote for the top class, split evenly among tied ones. Classes are axis -2."""
-    top = scores >= scores.max(axis=-2, keepdims=True) - TIE
-    return top / top.sum(axis=-2, keepdims=True, dtype=np.float64)
+    shape = math.prod(scores.shape[:-2]), *scores.shape[-2:]
+    cast = np.zeros(shape)
+    add_votes(cast, packed(scores).reshape(shape), np.ones(len(cast)))
+    return cast.reshape(scores.shape)
+
+
+@kernel
+def add_votes(running: Array, scores: Array, weights: Array) -> None:
+    """Add the `votes` of `scores`, (T, C, P), to `running`, with a weight for each trial."""
+    n_trials, n_classes, n_points = scores.shape
+    top, share = np.empty(n_points), np.empty(n_points)
+    for t in range(n_trials):
+        weight = weights[t]
+        if weight == 0:
+            continue
+        if n_classes == 2:  # the same, in one pass
+            first, second = scores[t, 0], scores[t, 1]
+            for_first, for_second = running[t, 0], running[t, 1]
+            for p in range(n_points):
+                lead = first[p] - second[p]
+                vote = 0.5 * (lead > TIE) + 0.5 * (lead >= -TIE) + 0.0 * lead
+                for_first[p] += weight * vote
+                for_second[p] += weight * (1 - vote)
+            continue
+        for p in range(n_points):
+            top[p], share[p] = -np.inf, 0.0
+        for c in range(n_classes):
+            row = scores[t, c]
+            for p in range(n_points):
+                top[p] = max(top[p], row[p] - TIE)
+        for c in range(n_classes):
+            row = scores[t, c]
+            for p in range(n_points):
+                share[p] += row[p] >= top[p]
+        for p in range(n_points):
+            share[p] = weight / share[p]
+        for c in range(n_classes):
+            total, row = running[t, c], scores[t, c]
+            for p in range(n_points):
+                # 0 * row passes on a NaN score, which must not vanish in a vote.
+                total[p] += share[p] * (row[p] >= top[p]) + 0.0 * row[p]
 
 
 def as_truth(y: Array, n_classes: int | None) -> Array:

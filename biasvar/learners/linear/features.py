@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, PlainValidator
 
 from biasvar.arrays import Array, packed
 from biasvar.errors import InputError
+from biasvar.jit import kernel
 from biasvar.problems.formula import Formula
 from biasvar.spec import Count, Positive, spec
 
@@ -117,10 +118,22 @@ class Fourier(Basis):
     def __call__(self, X: Array) -> Array:
         """Return the cosines, then the sines, at each row of `X`."""
         # Whole periods go first, so that points a period apart have the very same features.
-        turns = np.remainder(X, self.period) / self.period
-        angles = turns[..., None] * (2 * np.pi * np.arange(1, self.n_frequencies + 1))
-        angles = angles.reshape(*X.shape[:-1], X.shape[-1] * self.n_frequencies)
-        return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)
+        angles = np.remainder(X, self.period) * (2 * np.pi / self.period)
+        waves = _harmonics(packed(angles).reshape(-1, X.shape[-1]), self.n_frequencies)
+        return waves.reshape(*X.shape[:-1], self.count(X.shape[-1]))
+
+
+@kernel
+def _harmonics(angles: Array, n: int) -> Array:
+    """Return the cosines and sines of `n` multiples of each angle, by the addition formulas."""
+    waves = np.empty((len(angles), 2, angles.shape[1], n))
+    for row in range(len(angles)):
+        for j in range(angles.shape[1]):
+            wave = turn = complex(np.cos(angles[row, j]), np.sin(angles[row, j]))
+            for k in range(n):
+                waves[row, 0, j, k], waves[row, 1, j, k] = wave.real, wave.imag
+                wave *= turn
+    return waves
 
 
 AnyFeatures: TypeAlias = Callable[[Array], Any] | tuple[Formula, ...]
