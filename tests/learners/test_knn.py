@@ -58,7 +58,7 @@ def test_contract(classes):
 
 
 @pytest.mark.parametrize("classes", [None, 3])
-@pytest.mark.parametrize(("n_train", "dim"), [(200, 10), (5000, 2), (1500, 60)])
+@pytest.mark.parametrize(("n_train", "dim"), [(200, 10), (20_000, 1), (5000, 2), (1500, 60)])
 def test_against_scikit_learn(n_train, dim, classes):
     batch, ks = make_batch(1, n_train, dim, n_shared=200, classes=classes), [1, 7, 180]
     points = np.r_[batch.shared, batch.own[0]]
@@ -124,7 +124,14 @@ def test_variance_on_discrete_inputs_is_the_noise_over_k(design):
 def test_contract_with_ties(classes):
     lattice = on_lattice(make_batch(), 1)
     points = {"shared": lattice.shared, "own": lattice.own}
-    check_contract([KNN(k) for k in (1, 2, 5)], classes, X=lattice.X, one_row=False, repeated_rows=False, **points)
+    check_contract(
+        [KNN(k) for k in (1, 2, 5)],
+        classes,
+        X=lattice.X,
+        one_row=False,
+        repeated_rows=False,
+        **points,
+    )
 
 
 def test_tiles_of_points_change_no_bit(monkeypatch):

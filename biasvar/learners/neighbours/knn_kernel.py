@@ -4,7 +4,7 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.jit import kernel
-from biasvar.learners.neighbours.search_kernel import TIE, helper, sort
+from biasvar.learners.neighbours.search_kernel import PADDING, TIE, helper, sort
 from biasvar.learners.randomness import child_seed, random_uniform
 
 
@@ -66,7 +66,7 @@ def average(
     n_outputs, n_points, most = out.shape[2], out.shape[3], 0
     for t in range(len(sizes)):
         most = max(most, sizes[t])
-    lots, holders = np.empty((2, most)), np.empty((3, most), np.int64)
+    lots, holders = np.empty((2, most + PADDING)), np.empty((3, most), np.int64)
     sums, copies = np.empty(n_outputs), np.empty(ks[-1], np.uint32)
     for e in range(len(cells)):
         if cells[e] < 0:

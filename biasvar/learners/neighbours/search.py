@@ -4,7 +4,7 @@ A k-d tree or a single-precision matrix product proposes rows. Their distances a
 in double precision, so the answer does not depend on which one did.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ class Ranking(NamedTuple):
 def rank(X: Array, present: Array, queries: Sequence[Queries], depth: int) -> Iterator[Ranking]:
     """Rank `depth` rows of `X`, (T, N, d), among those `present`, (T, N), a few points at a time."""
     _, n, dim = X.shape
-    if n < (1000 + 300 * depth) * 1.6 ** min(dim - 1, 50):
+    if n < (1000 + 100 * depth) * 1.6 ** min(dim - 1, 50):
         yield from _by_screen(X, present, queries, depth)
         return
     for t in range(len(X)):
@@ -60,15 +60,14 @@ def rank(X: Array, present: Array, queries: Sequence[Queries], depth: int) -> It
 def _by_tree(
     X: Array, present: Array, points: Array, cells: Array, depth: int
 ) -> Iterator[Ranking]:
-    from scipy.spatial import cKDTree  # slow to import, and small studies never get here
-
     rows = np.flatnonzero(present).astype(np.uint32)
-    tree = cKDTree(X.take(rows, axis=0), 32, balanced_tree=False, compact_nodes=False)
+    query = _index(X.take(rows, axis=0))
     depth, step, tied = min(depth, len(rows)), max(_FOUND // depth, 1), np.empty(len(cells), bool)
     for start in range(0, len(points), step):
         part = slice(start, start + step)
-        lengths, found = tree.query(points[part], depth + 1)
-        _require_finite(lengths[:, :depth].max())
+        lengths, found = query(points[part], depth + 1)
+        farthest = float(lengths[:, :depth].max())
+        _require_finite(2 * farthest * farthest)
         tied[part] = lengths[:, -1] <= lengths[:, -2] * (1 + kernels.TIE)
         nearest, distances = rows[found[:, :depth]], np.empty((len(found), depth))
         kernels.rank_found(X, points[part], nearest, distances)
@@ -81,10 +80,21 @@ def _by_tree(
         yield from _by_screen(X[None], present[None], [again], depth)
 
 
+def _index(X: Array) -> Callable[[Array, int], tuple[Array, Array]]:
+    """Return `cKDTree.query` on the rows of `X`. With one input, the tree is a sorted list."""
+    if X.shape[1] == 1:
+        order = X[:, 0].argsort()
+        x = X[order, 0]
+        return lambda points, k: kernels.walk(x, order, points, x.searchsorted(points[:, 0]), k)
+    from scipy.spatial import cKDTree  # slow to import, and small studies never get here
+
+    return cKDTree(X, 32, balanced_tree=False, compact_nodes=False).query
+
+
 def _by_screen(
     X: Array, present: Array, queries: Sequence[Queries], depth: int
 ) -> Iterator[Ranking]:
-    n_trials, n, _ = X.shape
+    n_trials, n, dim = X.shape
     origin = X[0, :: max(n // 16, 1)].mean(axis=0)
     row_norms, *norms = (
         kernels.norms(points, origin) for points in (X, *(q.points for q in queries))
@@ -94,7 +104,7 @@ def _by_screen(
     row_norms[~present] = kernels.ABSENT * unit
     from_rows = kernels.screen_factor(X, origin, row_norms, unit, True)
 
-    size = max(_SCREENED // n, min(_FEWEST_POINTS, 2**24 // n), 1)
+    size = max(_SCREENED // n, min(_FEWEST_POINTS, 4 * dim, 2**24 // n), 1)
     products, ends = np.empty((size, n), np.float32), np.empty(size, np.int64)
     nearest, distances = np.empty(size * n, np.uint32), np.empty(size * n)
     for (points, cells), lengths in zip(queries, norms, strict=True):

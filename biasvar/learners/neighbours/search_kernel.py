@@ -12,6 +12,8 @@ TIE = 1e-11
 ABSENT = 16.0
 _FARTHEST_BITS = int(np.float32(8).view(np.int32))
 _RUN = 128
+# Keys to be sorted need room for this many more, to fill whole vectors.
+PADDING = 16
 
 # Code that allocates nothing needs no reference counts, which cost more than its short loops.
 helper = kernel(_nrt=False, fastmath=False, no_cpython_wrapper=True, forceinline=True)
@@ -43,10 +45,13 @@ def sort(keys: Array, rows: Array, m: int) -> int:
         places, placed, equals = rows[1, start:], keys[1, start:], rows[2]
         for c in range(len(run)):
             equals[c] = 0
+        padded = keys[0, start : start + (len(run) + PADDING - 1) // PADDING * PADDING]
+        for c in range(len(run), len(padded)):
+            padded[c] = np.inf
         for c in range(len(run)):
             value, smaller = run[c], 0
-            for other in range(len(run)):
-                smaller += run[other] < value
+            for other in range(len(padded)):
+                smaller += padded[other] < value
             place = np.uintp(smaller + equals[np.uintp(smaller)])
             equals[np.uintp(smaller)] += 1
             places[place], placed[place] = rows[0, np.uintp(start + c)], value
@@ -186,7 +191,7 @@ def rank_screened(
     viewed as int32, which keeps their order and can be bisected. Trials may share `points`.
     """
     (n_trials, n, d), m = X.shape, points.shape[1]
-    rows, measured = np.empty((3, n + 1), np.int64), np.empty((2, n))
+    rows, measured = np.empty((3, n + 1), np.int64), np.empty((2, n + PADDING))
     least = np.empty(min(n, 32 * (int((n * depth) ** 0.5) // 16 + 1)), np.int32)
     guess, end, error = _FARTHEST_BITS - (1 << 25), 0, 4 * _rounding(d)
     for t in range(n_trials):
@@ -208,6 +213,25 @@ def rank_screened(
                     nearest[place], distances[place] = rows[side, c], measured[side, c]
                     end += measured[side, c] <= last
             ends[t * m + q] = end
+
+
+@kernel
+def walk(x: Array, order: Array, points: Array, places: Array, k: int) -> tuple[Array, Array]:
+    """Return the gaps to the `k` rows nearest each point, and the rows, going out from its place.
+
+    `x` is the one input, sorted by `order`. Past the last row, the gaps are infinite.
+    """
+    gaps, found = np.empty((len(points), k)), np.empty((len(points), k), np.int64)
+    for q in range(len(points)):
+        below, above = places[q] - 1, places[q]
+        for c in range(k):
+            down = points[q, 0] - x[below] if below >= 0 else np.inf
+            up = x[above] - points[q, 0] if above < len(x) else np.inf
+            lower = down < up
+            gaps[q, c] = min(down, up)
+            found[q, c] = order[below if lower else min(above, len(x) - 1)]
+            below, above = below - lower, above + 1 - lower
+    return gaps, found
 
 
 @kernel(_nrt=False)
