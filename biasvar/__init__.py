@@ -48,6 +48,7 @@ _EXPORTS = {
     "results": ["Result", "load"],
     "simulation": ["simulate", "training_set"],
     "outside": ["decompose"],
+    "study": ["read_study"],
 }
 _MODULES = ["plot", "problems", "report", "theory"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import biasvar as bv
-from biasvar.study_file import read_study
+from biasvar.study import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -15,7 +15,7 @@ def show() -> int:
     """Print the experiments, the named problems and the kinds of learner."""
     from biasvar import gallery
     from biasvar.problems import NAMED
-    from biasvar.study_file import learner_kinds
+    from biasvar.study import learner_kinds
 
     experiments = ((one.name, one.title) for one in gallery.experiments())
     terminal.show_list("Experiments (biasvar reproduce NAME)", experiments)

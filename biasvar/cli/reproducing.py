@@ -9,7 +9,7 @@ from biasvar.cli.options import Options, flag, given, workers
 from biasvar.cli.studies import RESULTS
 from biasvar.errors import InputError
 from biasvar.gallery import Experiment, Page
-from biasvar.references import failed_identities
+from biasvar.gallery.references import failed_identities
 from biasvar.report import writing
 from biasvar.report.folder import held
 from biasvar.report.gallery_index import write_index

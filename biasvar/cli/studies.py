@@ -12,7 +12,7 @@ from biasvar.report.findings import check_sentence
 from biasvar.report.folder import Folder, held
 from biasvar.report.words import one_line, title_of
 from biasvar.results import Result, load, storage
-from biasvar.study_file import read_study
+from biasvar.study import read_study
 
 RESULTS = Path("biasvar-results")
 _MOST_CHECKS = 8  # of one identity; past this, only those that do not hold are printed
@@ -20,7 +20,7 @@ _MOST_CHECKS = 8  # of one identity; past this, only those that do not hold are 
 _REPLAY = """\
 To draw that dataset again, in Python:
     import biasvar as bv
-    from biasvar.study_file import read_study
+    from biasvar.study import read_study
     study = read_study({path!r})
     X, y = bv.training_set(
         study.problem, n_train={n_train}, trial={trial}, seed={seed},

@@ -68,7 +68,10 @@ class Learner(ABC):
         name = type(self).__name__
         kind = "regression" if task.classes is None else "classification"
         if kind not in self.solves:
-            raise InputError(f"{name} does {self.solves[0]} only, and this is a {kind} problem.")
+            reason = f"{name} does {self.solves[0]} only, and this is a {kind} problem."
+            if not task.has_fresh_data:
+                reason += f' If a Dataset was taken for the wrong kind, set task="{self.solves[0]}".'
+            raise InputError(reason)
         members = dict(self._members_by_key())
         for key, member in members.items():
             member.validate_as(key, self.member_task(task))

@@ -23,7 +23,8 @@ _TALLIES_PER_WORKER = 6  # on their way out, in use, and on their way back
 _DISJOINT = (
     "Training sets are disjoint pairs drawn from one pool of {pool:,} rows. Noise cannot be told "
     "from bias. The intervals cover the choice of training sets from this pool and the choice of "
-    "test rows, but not the choice of the pool itself: another sample would move the terms further."
+    "test rows, but not the choice of the pool itself: another sample could move the terms by "
+    "several times these error bars. Rows are taken to be independent."
 )
 _BOOTSTRAP = (
     "Training sets are bootstrap resamples of one pool of {pool:,} rows. They overlap and repeat "
@@ -80,6 +81,8 @@ def _describe(
     if isinstance(source, Resampled):
         kind, points = problem.resampling, "held out"
         caveat = (_DISJOINT if source.disjoint else _BOOTSTRAP).format(pool=len(source.y))
+        if source.disjoint and loss.name == "zero_one":
+            caveat += " The terms are Kohavi and Wolpert's."
     else:
         kind = design.design if isinstance(design.design, str) else "given"
         points = "sampled" if design.x_test is None else "given"

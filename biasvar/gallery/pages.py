@@ -14,7 +14,7 @@ from biasvar.errors import InputError, suggest
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from biasvar.references import Verdict
+    from biasvar.gallery.references import Verdict
     from biasvar.results import Result
 
 SECTIONS = ("One learner", "Averaging", "Voting and blending", "Boosting", "Real data")
@@ -73,8 +73,8 @@ class Page:
         self.figures[name] = figure, caption
 
     def expect(self, found: Any, label: str = "", **reference: Any) -> None:
-        """Judge what was `found` against a reference; see `biasvar.references.Reference`."""
-        from biasvar.references import Reference
+        """Judge what was `found` against a reference; see `references.Reference`."""
+        from biasvar.gallery.references import Reference
 
         self.verdicts.append(Reference(label, **reference).judge(found, n_trials=self.n_trials))
 
@@ -148,7 +148,7 @@ def from_study_file(path: Path) -> Experiment:
     def fill(page: Page) -> None:
         from biasvar import plot
         from biasvar.spec import arguments
-        from biasvar.study_file import read_study
+        from biasvar.study import read_study
 
         result = page.simulate(**dict(arguments(read_study(path))))
         for reference in about["references"]:

@@ -18,8 +18,8 @@ from biasvar.problems import (
 )
 from biasvar.problems.table import Table, read_table
 from biasvar.reference_problem import ReferenceProblem
-from biasvar.study_learners import read_learner
-from biasvar.study_values import as_table, as_text, below, keywords_of, renamed, require_known
+from biasvar.study.learners import read_learner
+from biasvar.study.values import as_table, as_text, below, keywords_of, renamed, require_known
 
 _BY_FIRST_KEY = {
     "f": Problem,

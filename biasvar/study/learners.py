@@ -10,10 +10,10 @@ import biasvar.ensembles
 import biasvar.learners
 from biasvar.errors import InputError, suggest
 from biasvar.learners.base import Learner
-from biasvar.learners.linear.features import Basis
 from biasvar.learners.foreign import Foreign, as_learner, require_valid_parameters
+from biasvar.learners.linear.features import Basis
 from biasvar.learners.sweeps import Sweep, sweep
-from biasvar.study_values import as_range, as_table, as_text, below, keywords_of, require_known
+from biasvar.study.values import as_range, as_table, as_text, below, keywords_of, require_known
 
 _EXAMPLE = '{ kind = "tree" }'
 # scikit-learn's parameters that hold (name, estimator, ...) tuples.

@@ -14,11 +14,11 @@ from biasvar import ensembles, learners, limits, problems
 from biasvar.errors import InputError
 from biasvar.learners.sweeps import variants
 from biasvar.spec import parameters_of
-from biasvar.study_file import Study, feature_kinds, learner_kinds, read_study
-from biasvar.study_learners import read_learner
-from biasvar.study_values import as_range, keywords_of
+from biasvar.study import Study, feature_kinds, learner_kinds, read_study
+from biasvar.study.learners import read_learner
+from biasvar.study.values import as_range, keywords_of
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "study-files.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "study-files.md").read_text(encoding="utf-8")
 
 
 def text(problem='f = "x"', learner='kind = "linear"', options="n_train = 20"):

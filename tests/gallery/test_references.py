@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import biasvar as bv
-from biasvar.references import Reference
+from biasvar.gallery.references import Reference
 from tests.report import studies
 
 TRUTH = [

@@ -11,14 +11,13 @@ from pydantic import SkipValidation
 
 from biasvar.errors import InputError
 from biasvar.spec import arguments, parameters_of, spec
-from biasvar.study_learners import feature_kinds, learner_kinds, read_learner
-from biasvar.study_problem import read_problem
-from biasvar.study_values import UnknownKeyError, as_range, as_table, below, require_known
+from biasvar.study.learners import read_learner
+from biasvar.study.problem import read_problem
+from biasvar.study.values import UnknownKeyError, as_range, as_table, below, require_known
 
 if TYPE_CHECKING:
     from biasvar.results import Result
 
-__all__ = ["Study", "feature_kinds", "learner_kinds", "read_study"]
 
 _REQUIRED = {
     "problem": '[problem] with, say, f = "sin(pi*x)"',

@@ -2,7 +2,8 @@
 
 import pytest
 
-from biasvar import gallery, references
+from biasvar import gallery
+from biasvar.gallery import references
 
 N_TRIALS = 10
 
