@@ -97,9 +97,9 @@ CASES = {
 
 
 def long_run(case: Case) -> dict[str, dict[str, float]]:
-    """Return the terms from 100 times the trials and 256 times the test points, in four runs."""
-    options = case.options | {"n_trials": 5000, "n_test": 65536}
-    runs = [bv.simulate(case.problem, case.learners, seed=10**6 + i, **options) for i in range(4)]
+    """Return the terms from 16 runs, each with 20 times the trials and 4 times the points."""
+    options = case.options | {"n_trials": 4000, "n_test": 4096}
+    runs = [bv.simulate(case.problem, case.learners, seed=10**6 + i, **options) for i in range(16)]
     terms = ["error", *runs[0].terms[:2], *case.terms]
     means = pd.concat(run.summary for run in runs).groupby("learner")[terms].mean()
     if case.known:  # even a long run miscalls some votes; the two effects keep their sum
