@@ -130,7 +130,7 @@ def memory_needs(jobs: list[tuple[Job, list[Entry]]], n_trials: int) -> tuple[in
     # A row's error bars come from its statistics with each group left out in turn.
     for_result = 3 * (GROUPS + 1) * max(job.tally_bytes() // len(job.path) for job, _ in jobs)
     for_worker, name = max(
-        (max(job.trial_bytes(), 2 * BATCH_BYTES) + _TALLIES_PER_WORKER * tally, entries[0].name)
+        (job.trial_bytes() + 2 * BATCH_BYTES + _TALLIES_PER_WORKER * tally, entries[0].name)
         for (job, entries), tally in zip(jobs, tallies, strict=True)
     )
     return held, for_result, for_worker, name
