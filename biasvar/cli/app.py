@@ -150,7 +150,7 @@ def _status(commands: App, argv: Sequence[str] | None) -> int:
         terminal.complain("error: out of memory. Use fewer workers or test points.", *_saved(error))
         return 1
     except (KeyboardInterrupt, SystemExit) as error:  # the engine turns SIGTERM into SystemExit
-        advice = "To go on, run the same command again (without --overwrite)."
+        advice = "To go on, run the same command again."
         terminal.complain("Stopped.", *_saved(error), advice)
         return int(error.code or 0) if isinstance(error, SystemExit) else 130
 

@@ -14,9 +14,9 @@ from biasvar.engine.design import Design
 from biasvar.engine.environment import quiet_single_threaded
 from biasvar.engine.scheduler import Order, Scheduler
 from biasvar.errors import FitError, InputError
-from biasvar.results import Result, Row, storage
-from biasvar.simulation import precision, resume
-from biasvar.simulation.checkpoints import checkpoints
+from biasvar.results import Result, Row
+from biasvar.simulation import precision
+from biasvar.simulation.checkpoints import saving
 from biasvar.simulation.options import Options
 from biasvar.simulation.plan import Plan
 from biasvar.stats.tally import GROUPS
@@ -112,12 +112,7 @@ def simulate(
     with contextlib.ExitStack() as stack:
         save_if_due: Callable[[], None] = lambda: None  # noqa: E731
         if out is not None:
-            path = stack.enter_context(storage.locked(Path(out)))
-            with quiet_single_threaded():
-                resume.stamp(plan, problem)
-            if path.exists() and not overwrite:
-                resume.adopt(plan, storage.read(path), Path(out))
-            save_if_due = stack.enter_context(checkpoints(plan.record, path))
+            save_if_due = stack.enter_context(saving(plan, problem, Path(out), overwrite))
         _run(plan, options, save_if_due)
         plan.record.study["complete"] = True
     _require_some_fits(plan)
