@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from biasvar.arrays import Array
-from biasvar.learners.trees.layout import GINI, SQUARED, Level, Training, step
+from biasvar.learners.trees.layout import GINI, SQUARED, WEIGHTED_GINI, Level, Training, step
 
 _FIXED_POINT = 2.0**61
 _RUN = 16  # rows that are first passed over at once, if the first and last have equal values
@@ -14,7 +14,7 @@ _RUN = 16  # rows that are first passed over at once, if the first and last have
 @step
 def summarise(data: Training, members: Array, segment: Any, value: Array) -> None:
     """Write the prediction of the node of `members`, and prepare it and its rows for scoring."""
-    if data.criterion == GINI:
+    if data.criterion >= GINI:
         _summarise_classes(data.rows, members, segment, value)
         return
     if data.criterion == SQUARED:
@@ -134,6 +134,41 @@ def squared_gains(data: Training, level: Level, inverse: Array, factors: Array) 
 
 
 @step
+def gini_gains(data: Training, level: Level, inverse: Array, by_class: Array) -> None:
+    """Score unweighted cuts: minus each side's pairs of unlike rows over its size.
+
+    `inverse` is as in `squared_gains`, and `by_class`, shape (2, C), is scratch.
+    """
+    (segments, lists, _, gains), totals, left = level, by_class[0], by_class[1]
+    for segment in segments:
+        for k in range(len(totals)):
+            totals[k] = 0
+        pairs = size = 0
+        for i in range(segment.start, segment.stop):
+            row = data.rows[lists[0, i]]
+            pairs += row.count * (size - totals[row.label])
+            totals[row.label] += row.count
+            size += row.count
+        unit = -size / pairs  # makes the node's impurity 1
+        for s in range(len(lists)):
+            for k in range(len(left)):
+                left[k] = 0
+            n_left, left_pairs, right_pairs = 0, 0, pairs
+            for i in range(segment.start, segment.stop):
+                row = data.rows[lists[s, i]]
+                count, label = row.count, row.label
+                unlike_left = n_left - left[label]
+                left_pairs += count * unlike_left
+                right_pairs -= count * (size - totals[label] - unlike_left)
+                left[label] += count
+                n_left += count
+                gains[s, i] = unit * (
+                    left_pairs * inverse[np.uintp(n_left)]
+                    + right_pairs * inverse[np.uintp(size - n_left)]
+                )
+
+
+@step
 def weighted_gains(data: Training, level: Level, by_class: Array) -> None:
     """Score cuts, up to a constant for each node, as the sum of a term for each side.
 
@@ -155,7 +190,7 @@ def weighted_gains(data: Training, level: Level, by_class: Array) -> None:
                     row = data.rows[lists[s, np.uintp(i)]]
                     size += row.count
                     weight += row.share
-                    if data.criterion == GINI:
+                    if data.criterion == WEIGHTED_GINI:
                         # Minus the weight of pairs of unlike rows, over the weight. The heaviest
                         # class is kept out of the squares, where it would swamp the others.
                         other = row.share * (row.label != segment.mode)

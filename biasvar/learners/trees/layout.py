@@ -45,8 +45,8 @@ SEGMENT = np.dtype(
     align=True,
 )
 
-# A row, for the weighted criteria. Each node rescales its rows' weights and residuals, so that
-# no scale of y or of the weights matters.
+# A row, for all criteria but SQUARED. Each node rescales its rows' weights and residuals, so
+# that no scale of y or of the weights matters.
 ROW = np.dtype(
     [
         ("y", np.float64),
@@ -66,7 +66,7 @@ NOWHERE, RIGHT, LEFT = 0, 1, 1 << 32
 VISIT = np.dtype([(name, np.uint32) for name in ("node", "depth", "start", "stop")])
 
 # The criteria. With two classes, Gini impurity is twice the squared error of the 0/1 labels.
-SQUARED, WEIGHTED_SQUARED, GINI = range(3)
+SQUARED, WEIGHTED_SQUARED, GINI, WEIGHTED_GINI = range(4)
 
 
 class Training(NamedTuple):

@@ -7,6 +7,7 @@ from biasvar.jit import kernel
 from biasvar.learners.randomness import child_seed
 from biasvar.learners.trees.criteria import (
     forbid_equal_values,
+    gini_gains,
     squared_gains,
     summarise,
     weighted_gains,
@@ -19,6 +20,7 @@ from biasvar.learners.trees.layout import (
     ROW,
     SEGMENT,
     SQUARED,
+    WEIGHTED_GINI,
     WEIGHTED_SQUARED,
     Level,
     Training,
@@ -26,7 +28,7 @@ from biasvar.learners.trees.layout import (
 )
 from biasvar.learners.trees.splits import split_nodes, split_pair
 
-# `squared_gains` tabulates a factor for each size of the left side, up to this many times N.
+# Unweighted criteria tabulate a factor for each size of a side, up to this many times N.
 _MOST_REPEATS = 4
 # Sets the tree's random numbers apart from those with which an ensemble resampled its rows.
 _ROOT = np.uint64(0x7EE << 48)
@@ -66,6 +68,7 @@ def grow(
     deck, near = np.empty(d, np.uint32), np.empty(n, np.uint32)
     picks = np.empty(n_features * n + 1, np.int64)
     scratch = np.empty(max(_MOST_REPEATS * n + 1, n_outputs), np.float64)
+    by_class = np.empty((2, n_outputs), np.int64)
     inverse, tabulated = np.empty(_MOST_REPEATS * n + 1, np.float64), 0
     for s in range(n_features):
         for g in range(features.shape[1]):
@@ -79,15 +82,18 @@ def grow(
             is_present = weights[t, i] > 0 if weighted else counts[t, i] > 0
             sides[i] = LEFT * is_present
             present += is_present
-        criterion = WEIGHTED_SQUARED if weighted or size >= len(inverse) else SQUARED
-        criterion = GINI if n_outputs > 2 else criterion
+        counted = not weighted and size < len(inverse)
+        if n_outputs > 2:
+            criterion = GINI if counted else WEIGHTED_GINI
+        else:
+            criterion = SQUARED if counted else WEIGHTED_SQUARED
         if criterion != SQUARED:
             for i in range(n):
                 row = rows[i]
                 row.y, row.count = y[t, i], counts[t, i]
-                row.label = y[t, i] if criterion == GINI else 0.0
+                row.label = y[t, i] if n_outputs > 2 else 0.0
                 row.weight = weights[t, i] if weighted else counts[t, i]
-        while criterion == SQUARED and tabulated <= size:
+        while counted and tabulated <= size:
             inverse[tabulated] = 1 / tabulated if tabulated >= min_leaf else np.nan
             tabulated += 1
         for j in range(d):
@@ -118,6 +124,8 @@ def grow(
                 draw_features(data, level, order, deck, scratch)
             if criterion == SQUARED:
                 squared_gains(data, level, inverse, scratch)
+            elif criterion == GINI:
+                gini_gains(data, level, inverse, by_class)
             else:
                 weighted_gains(data, level, scratch[:n_outputs])
             forbid_equal_values(data, level)
