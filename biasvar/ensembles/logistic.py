@@ -28,7 +28,10 @@ class Logistic(Learner):
         shared = np.broadcast_to(batch.shared, (batch.n_trials, *batch.shared.shape))
         points = np.concatenate([shared.swapaxes(1, 2), batch.own.swapaxes(1, 2)], axis=2)
         X, y = packed(batch.X.swapaxes(1, 2)), packed(batch.y, np.int64)
-        logits = _fit_predict(X, y, packed(batch.row_weights()), batch.n_outputs, packed(points))
+        weights, c = packed(batch.row_weights()), batch.n_outputs
+        # The inverse Hessian at W = 0. It undoes the members' likeness, which slows the solver.
+        guides = np.linalg.inv(np.eye(X.shape[1]) + (X * weights[:, None]) @ X.mT / c)
+        logits = _fit_predict(X, y, weights, c, packed(guides), packed(points))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return [Prediction(odds / odds.sum(axis=1, keepdims=True))] * len(path)
 
@@ -37,7 +40,9 @@ class Logistic(Learner):
 
 
 @kernel
-def _fit_predict(X: Array, y: Array, weights: Array, n_classes: int, points: Array) -> Array:
+def _fit_predict(
+    X: Array, y: Array, weights: Array, n_classes: int, guides: Array, points: Array
+) -> Array:
     n_trials, d, n = X.shape
     logits = np.empty((n_trials, n_classes, points.shape[2]))
     p, scratch = np.empty((n_classes, n)), np.empty((n_classes, n))
@@ -50,7 +55,7 @@ def _fit_predict(X: Array, y: Array, weights: Array, n_classes: int, points: Arr
                 for i in range(n):
                     scratch[c, i] = weights[t, i] * (p[c, i] - (y[t, i] == c))
             _backward(X[t], scratch, W, gradient)
-            step = _newton_step(X[t], weights[t], p, gradient, scratch)
+            step = _newton_step(X[t], weights[t], p, gradient, guides[t], scratch)
             gain = -_dot(gradient, step)
             _move(W, 1.0, step)
             if gain <= 1e-14 * cost:
@@ -85,51 +90,52 @@ def _cost(X: Array, y: Array, weights: Array, W: Array, p: Array) -> float:
 
 
 @kernel
-def _newton_step(X: Array, weights: Array, p: Array, gradient: Array, scratch: Array) -> Array:
-    """Solve Hessian @ step = -gradient by conjugate gradients, which never form the Hessian."""
+def _newton_step(
+    X: Array, weights: Array, p: Array, gradient: Array, guide: Array, scratch: Array
+) -> Array:
+    """Solve Hessian @ step = -gradient by conjugate gradients, preconditioned by `guide`."""
     size = len(gradient)
     step, curved = np.zeros(size), np.empty(size)
     residual, direction = np.zeros(size), np.zeros(size)
     _move(residual, -1.0, gradient)
-    _move(direction, -1.0, gradient)
-    left = _dot(residual, residual)
+    guided = np.empty((len(p), len(guide)))
+    _forward(guide, residual, guided)
+    _move(direction, 1.0, guided.reshape(size))
+    left = _dot(residual, direction)
     enough = max(left * min(1e-3, left), 1e-26)
     for _ in range(2 * size):
         if left <= enough:
             break
         _forward(X, direction, scratch)
-        for i in range(len(weights)):
-            mean = 0.0
-            for c in range(len(p)):
-                mean += p[c, i] * scratch[c, i]
-            for c in range(len(p)):
-                scratch[c, i] = weights[i] * p[c, i] * (scratch[c, i] - mean)
+        mean = np.zeros(len(weights))
+        for c in range(len(p)):
+            for i in range(len(weights)):
+                mean[i] += p[c, i] * scratch[c, i]
+        for c in range(len(p)):
+            for i in range(len(weights)):
+                scratch[c, i] = weights[i] * p[c, i] * (scratch[c, i] - mean[i])
         _backward(X, scratch, direction, curved)
         length = left / _dot(direction, curved)
         _move(step, length, direction)
         _move(residual, -length, curved)
-        before, left = left, _dot(residual, residual)
+        _forward(guide, residual, guided)
+        before, left = left, _dot(residual, guided.reshape(size))
         for k in range(size):
-            direction[k] = residual[k] + left / before * direction[k]
+            direction[k] = guided.flat[k] + left / before * direction[k]
     return step
 
 
 @kernel
 def _forward(X: Array, W: Array, out: Array) -> None:
     """Write W @ X to `out`."""
-    for c in range(len(out)):
-        for i in range(X.shape[1]):
-            out[c, i] = 0.0
-        for j in range(len(X)):
-            _move(out[c], W[c * len(X) + j], X[j])
+    np.dot(W.reshape(len(out), len(X)), X, out)
 
 
 @kernel
 def _backward(X: Array, rows: Array, W: Array, out: Array) -> None:
     """Write W + rows @ X.T to `out`."""
-    for c in range(len(rows)):
-        for j in range(len(X)):
-            out[c * len(X) + j] = W[c * len(X) + j] + _dot(rows[c], X[j])
+    np.dot(rows, X.T, out.reshape(len(rows), len(X)))
+    _move(out, 1.0, W)
 
 
 @kernel(fastmath={"reassoc"})

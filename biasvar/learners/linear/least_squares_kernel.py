@@ -61,25 +61,32 @@ def _fill_monomials(
 
 
 @in_place
-def locate(X: Array, y: Array, w: Array, centre: Array, reach: Array, level: Array) -> None:
-    """Add each trial's mean inputs, their largest deviations and its mean label to zeros."""
+def locate(X: Array, y: Array, w: Array, centre: Array, level: Array) -> None:
+    """Add each trial's mean inputs to zeros, and write its mean label."""
     n_trials, n, d = X.shape
     for t in range(n_trials):
         # Measured from one of the rows, the mean of a constant is exact.
         first = 0
         while w[t, first] == 0 and first < n - 1:
             first += 1
-        total = 0.0
+        total = rise = 0.0
         for k in range(first, n):
             weight = w[t, k]
             total += weight
-            level[t] += weight * (y[t, k] - y[t, first])
+            rise += weight * (y[t, k] - y[t, first])
             for i in range(d):
                 centre[t, i] += weight * (X[t, k, i] - X[t, first, i])
-        level[t] = y[t, first] + level[t] / total
+        level[t] = y[t, first] + rise / total
         for i in range(d):
             centre[t, i] = X[t, first, i] + centre[t, i] / total
-        for k in range(first, n):
+
+
+@in_place
+def measure_reach(X: Array, w: Array, centre: Array, reach: Array) -> None:
+    """Raise `reach` to each input's largest deviation from `centre`."""
+    n_trials, n, d = X.shape
+    for t in range(n_trials):
+        for k in range(n):
             if w[t, k] > 0:
                 for i in range(d):
                     away = abs(X[t, k, i] - centre[t, i])

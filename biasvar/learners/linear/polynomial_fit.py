@@ -71,9 +71,15 @@ class PolynomialFitter:
         self.X, self.y, self.weights = packed(X), packed(y), packed(weights)
         self.intercept, self.is_member = intercept, is_member
         n_trials, self.n_train, self.dim = X.shape
-        self.mean, self.reach = np.zeros((n_trials, self.dim)), np.zeros((n_trials, self.dim))
-        self.level = np.zeros(n_trials)
-        kernels.locate(self.X, self.y, self.weights, self.mean, self.reach, self.level)
+        self.mean, self.level = np.zeros((n_trials, self.dim)), np.zeros(n_trials)
+        kernels.locate(self.X, self.y, self.weights, self.mean, self.level)
+
+    @functools.cached_property
+    def reach(self) -> Array:
+        """Each input's largest deviation from its mean, (T, d). Only powers need it."""
+        reach = np.zeros_like(self.mean)
+        kernels.measure_reach(self.X, self.weights, self.mean, reach)
+        return reach
 
     def predictions(
         self, settings: Sequence[tuple[int, float]], shared: Array, own: Array

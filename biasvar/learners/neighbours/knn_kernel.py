@@ -64,8 +64,8 @@ def average(
     `sizes` are the sums of `counts`.
     """
     n_outputs, n_points, most = out.shape[2], out.shape[3], 0
-    for t in range(len(sizes)):
-        most = max(most, sizes[t])
+    for size in sizes:
+        most = max(most, size)
     lots, holders = np.empty((2, most + PADDING)), np.empty((3, most), np.int64)
     sums, copies = np.empty(n_outputs), np.empty(ks[-1], np.uint32)
     for e in range(len(cells)):

@@ -46,7 +46,7 @@ class Ranking(NamedTuple):
 
 
 def rank(X: Array, present: Array, queries: Sequence[Queries], depth: int) -> Iterator[Ranking]:
-    """Rank `depth` rows of `X`, (T, N, d), among those `present`, (T, N), a few points at a time."""
+    """Rank `depth` rows of `X`, (T, N, d), among those `present`, (T, N), for tiles of points."""
     _, n, dim = X.shape
     if n < (1000 + 100 * depth) * 1.6 ** min(dim - 1, 50):
         yield from _by_screen(X, present, queries, depth)

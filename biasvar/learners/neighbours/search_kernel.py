@@ -52,9 +52,9 @@ def sort(keys: Array, rows: Array, m: int) -> int:
             value, smaller = run[c], 0
             for other in range(len(padded)):
                 smaller += padded[other] < value
-            place = np.uintp(smaller + equals[np.uintp(smaller)])
+            slot = np.uintp(smaller + equals[np.uintp(smaller)])
             equals[np.uintp(smaller)] += 1
-            places[place], placed[place] = rows[0, np.uintp(start + c)], value
+            places[slot], placed[slot] = rows[0, np.uintp(start + c)], value
     side, width = 1, _RUN
     while width < m:
         for start in range(0, m, 2 * width):
