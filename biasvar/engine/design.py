@@ -13,7 +13,7 @@ from biasvar.errors import InputError, suggest
 from biasvar.learners.prediction import as_truth
 from biasvar.losses import Loss, named_loss
 from biasvar.problems.dataset import Dataset
-from biasvar.problems.sampler import Sampler
+from biasvar.problems.sampler import Sampler, as_sampler
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,7 @@ class Design:
             raise InputError(f"there is no design {self.design!r}. {hint}", "design")
         if isinstance(problem, Dataset):
             return self._resampled(problem)
-        if isinstance(problem, Sampler):
-            return self._simulated(problem)
-        hint = " Call it to make the problem." if callable(problem) else ""
-        raise InputError(
-            f"should be a Problem, a Dataset or another Sampler, not a {type(problem).__name__}."
-            + hint,
-            "problem",
-        )
+        return self._simulated(as_sampler(problem))
 
     @property
     def is_random(self) -> bool:
@@ -141,6 +134,9 @@ class Design:
 
 def input_rows(given: Any, dim: int | None, key: str) -> Array:
     """Return the user's inputs as a new (n, dim) array; a flat list is n values of one input."""
+    names = [f"x{j + 1}" for j in range(dim or 0)]
+    if names and set(getattr(given, "columns", ())) == set(names):
+        given = given[names]
     try:
         X = np.array(given, np.float64, order="C")
     except (TypeError, ValueError):

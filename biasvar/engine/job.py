@@ -103,6 +103,6 @@ class Job:
             labels=as_truth(np.concatenate([y_seen, y_fresh], axis=1), n_classes),
             n_fresh=source.n_fresh,
             paired=source.fits_per_trial == 2,
-            first_set=np.column_stack([X[0], y[0]]) if numbers[0] == 0 else None,
+            first_set=(X[0], y[0]),
         )
         return batch, trials

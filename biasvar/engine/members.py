@@ -85,10 +85,8 @@ class Watcher:
         self._size += 1
         self._total += weight
         encoded = packed(self._loss.encode(values))
-        if self._loss.quadratic:
-            squares = self._excess
-        else:
-            squares = self._excess[:0]
+        squares = self._excess if self._loss.quadratic else self._excess[:0]
+        if not (self._loss.quadratic or self._loss.linear):
             self._excess += weight * self._loss.score(self._truth, encoded[:, :, :m])
         _absorb(encoded, self._origin, float(weight), self._total, self._mean, self._m2, squares)
         if self._loss.floor is not None:
@@ -101,12 +99,12 @@ class Watcher:
 
     def report(self, rule: str) -> Members:
         """Summarise the members so far."""
-        mean = self._mean.copy()
+        mean, linear = self._mean.copy(), self._loss.linear
         return Members(
             size=self._size,
             exchangeable=self._exchangeable,
             rule="mean" if rule == "sum" else rule,
-            excess=self._excess / self._total,
+            excess=self._loss.score(self._truth, mean) if linear else self._excess / self._total,
             mean=mean,
             spread=self._m2 / self._total,
             kinds=mean if self._exchangeable else np.concatenate(self._kinds, axis=1),

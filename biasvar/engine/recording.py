@@ -31,7 +31,7 @@ class Trials:
     paired : bool
         Whether each trial has two adjacent fits, on disjoint training sets. Then arrays other
         than `numbers` have 2T rows.
-    first_set : (N, d + 1) or None
+    first_set : ((N, d), (N,)) or None
         The inputs and labels of the first training set.
     """
 
@@ -41,7 +41,7 @@ class Trials:
     labels: Array | None = None
     n_fresh: int = 0
     paired: bool = False
-    first_set: Array | None = None
+    first_set: tuple[Array, Array] | None = None
 
     def mean(self, values: Array) -> Array:
         """Return one row of `values` for each trial: the mean over its fits."""
@@ -90,7 +90,8 @@ def _record_fit(tally: Tally, values: Array | Expansion, trials: Trials) -> Arra
     encoded = loss.encode(values[:, :, : truth.shape[1]])
     excess = trials.mean(loss.score(truth, encoded))
     tally.add("fit", trials.mean(encoded), loss.origin(truth))
-    tally.add("excess", excess)
+    if not loss.linear:
+        tally.add("excess", excess)
     if trials.paired:
         tally.add("pair", np.stack(loss.pair_terms(truth, encoded[::2], encoded[1::2]), axis=1))
     return excess.mean(axis=1)
@@ -141,4 +142,7 @@ def _keep_pictures(tally: Tally, prediction: Prediction, trials: Trials) -> None
         if prediction.members is not None:
             tally.keep("member_fits", prediction.members.sample)
         if trials.first_set is not None:
-            tally.keep("training_set", trials.first_set[:_DRAWABLE_ROWS])
+            tally.keep(
+                "training_set",
+                np.column_stack([part[:_DRAWABLE_ROWS] for part in trials.first_set]),
+            )

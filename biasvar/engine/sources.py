@@ -169,6 +169,6 @@ def checked(values: Any, shape: tuple[int, ...], what: str) -> Array:
     array = np.asarray(values, np.float64)
     if shape not in (array.shape, (*array.shape, 1)) and array.shape != (*shape, 1):
         raise InputError(f"its {what} have shape {array.shape}, not {shape}.", "problem")
-    if not np.isfinite(array).all():
+    if not np.isfinite(array.sum()):
         raise InputError(f"its {what} are not all finite.", "problem")
     return array.reshape(shape)

@@ -29,8 +29,8 @@ def _members(given: Any) -> tuple[Learner, ...]:
     _few_enough(len(given))
     members = []
     for position, item in enumerate(given):
-        if isinstance(item, tuple):
-            raise InputError("give each learner alone, without a name.", str(position))
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], str):
+            item = item[1]  # scikit-learn's (name, estimator)
         try:
             members.append(_MEMBER.validate_python(item))
         except ValidationError as error:

@@ -32,6 +32,18 @@ class Task:
         """One for regression, else the number of classes."""
         return 1 if self.classes is None else len(self.classes)
 
+    @property
+    def kind(self) -> str:
+        """Either "regression" or "classification"."""
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def wrong_kind(self) -> str:
+        """The end of a message to a learner that does only the other kind."""
+        other = "classification" if self.classes is None else "regression"
+        mend = "" if self.has_fresh_data else f' If a Dataset was mistaken, set task="{other}".'
+        return f"this is a {self.kind} problem.{mend}"
+
 
 class Learner(ABC):
     """A learning algorithm, held as its parameters. Decorate subclasses with `spec`.
@@ -66,12 +78,8 @@ class Learner(ABC):
     def validate(self, task: Task) -> None:
         """Raise `InputError` if this learner cannot do `task`. Ensembles ask their members."""
         name = type(self).__name__
-        kind = "regression" if task.classes is None else "classification"
-        if kind not in self.solves:
-            reason = f"{name} does {self.solves[0]} only, and this is a {kind} problem."
-            if not task.has_fresh_data:
-                reason += f' If a Dataset was taken for the wrong kind, set task="{self.solves[0]}".'
-            raise InputError(reason)
+        if task.kind not in self.solves:
+            raise InputError(f"{name} does {self.solves[0]} only, and {task.wrong_kind}")
         members = dict(self._members_by_key())
         for key, member in members.items():
             member.validate_as(key, self.member_task(task))

@@ -76,11 +76,10 @@ class Foreign(Learner):
         if is_sklearn(self.estimator):
             found = self.estimator.__sklearn_tags__().estimator_type or wanted
             if found != wanted:
-                kind = "regression" if regression else "classification"
-                raise InputError(
-                    f"{name} is a {found.replace('_', ' ')}, and this is a {kind} problem. "
-                    f"Use a {wanted}."
-                )
+                found = found.replace("_", " ")
+                raise InputError(f"{name} is a {found}, and {task.wrong_kind} Use a {wanted}.")
+            if any(isinstance(part, Learner) for part in self.estimator.get_params().values()):
+                raise InputError(f"biasvar's learners have no `fit`, so cannot go inside a {name}.")
         needs_probabilities = not regression and task.needs == "probability"
         if needs_probabilities and not hasattr(self.estimator, "predict_proba"):
             raise InputError(

@@ -60,7 +60,7 @@ class Sweep:
         return f"sweep({self.learner!r}, {values})"
 
 
-def sweep(learner: Any, /, **values: Iterable[Any]) -> Sweep:
+def sweep(learner: Any, **values: Iterable[Any]) -> Sweep:
     """Return `learner` at every combination of `values`.
 
     Parameters
@@ -73,7 +73,9 @@ def sweep(learner: Any, /, **values: Iterable[Any]) -> Sweep:
 
     Examples
     --------
-    >>> sweep(Bagging(Tree()), n_estimators=[1, 10], estimator__max_depth=range(1, 6))
+    >>> import biasvar as bv
+    >>> len(bv.sweep(bv.Bagging(), n_estimators=[1, 10], estimator__max_depth=[1, 2, 3]).settings)
+    6
     """
     if not values:
         raise InputError("a sweep needs a parameter and its values, such as degree=[1, 2, 3].")
@@ -142,6 +144,8 @@ def _by_name(learners: list[Learner | Sweep]) -> dict[str, Learner | Sweep]:
 
 def _default_name(learner: Learner | Sweep) -> str:
     if isinstance(learner, Sweep):  # its repr could show a value that the sweep replaces
+        if {"estimator", "estimators", "final_estimator"} & learner.values.keys():
+            return _class_name(learner.learner)
         learner, whole = learner.learner, []
     else:
         whole = [repr(learner).removesuffix("()")]
@@ -173,7 +177,6 @@ def _listed(given: Any, name: str) -> list[Any]:
 
 def _shown(values: list[Any]) -> list[Any]:
     """Return the values as cells of a table."""
-
     whole = {value for value in values if type(value) is int}
 
     def cell(position: int, value: Any) -> Any:

@@ -25,6 +25,8 @@ class Loss(ABC):
         What it reads of a classifier.
     quadratic : bool
         Whether `score` is the squared distance between prediction and truth.
+    linear : bool
+        Whether `score` is linear in the encoded prediction, so that its mean needs no sums.
     bounded : bool
         Whether it has a largest value, and so cannot have a heavy tail.
     surprise : float
@@ -41,6 +43,7 @@ class Loss(ABC):
     classifies: bool = False
     needs: Literal["label", "probability"] = "label"
     quadratic: bool = False
+    linear: bool = False
     bounded: bool = False
     surprise: float = 0.0
     centroid: str | None = None

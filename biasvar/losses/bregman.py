@@ -105,6 +105,7 @@ class Log(_LogLinked):
     """−ln g_y, in nats."""
 
     name = "log"
+    linear = True
     classifies = True
     needs = "probability"
 

@@ -131,6 +131,7 @@ class ZeroOne(Loss):
 
     name = "zero_one"
     classifies = True
+    linear = True
     bounded = True
     surprise = 1.0
     parts = ("bias_effect", "variance_effect")

@@ -115,6 +115,8 @@ class Dataset:
         key = "test_size" if self.X_test is None else "X_test"
         limits.require_at_most(int(is_test.sum()), limits.TEST_POINTS, "test points", key)
         rows, schema = encode(table, array_dtype)
+        if self.X_test is not None:
+            _refuse_overlap(rows, target, is_test)
         plain = array_dtype is not None and not schema.non_numeric
         vars(self).update(
             _rows=rows, _schema=None if plain else schema, _target=target, _is_test=is_test
@@ -227,6 +229,23 @@ def _refuse_leak(table: "pd.DataFrame", target: "pd.Series") -> None:
     name = target.name
     if isinstance(name, str) and name in list(table) and list(table[name]) == list(target):
         raise InputError(f"holds the target {name!r} as a column; drop it from X.", "X")
+
+
+def _refuse_overlap(rows: Array, target: "pd.Series", is_test: Array) -> None:
+    """Refuse test rows that repeat the pool's much more often than the pool repeats itself."""
+    import pandas as pd
+
+    table = pd.DataFrame(rows).assign(y=target.astype(str))
+    keys = pd.util.hash_pandas_object(table, index=False)
+    usual, shared = keys[~is_test].duplicated(keep=False).mean(), keys[is_test].isin(keys[~is_test])
+    chance = 4 * math.sqrt(usual * (1 - usual) * (1 / len(shared) + 1 / (~is_test).sum()))
+    if shared.sum() >= 5 and shared.mean() > usual + chance + 0.05:
+        raise InputError(
+            f"{shared.sum():,} of its {len(shared):,} rows are training rows too, so the error "
+            "would look smaller than it is. Remove them from one side, or give no test rows and "
+            "some will be held out.",
+            "X_test",
+        )
 
 
 def _require_same_kind(train: "pd.Series", test: "pd.Series", key: str, what: str) -> None:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from biasvar.arrays import Array
+from biasvar.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,3 +92,37 @@ class Sampler(ABC):
     def losses(self) -> tuple[str, ...]:
         """The losses that suit this problem, the natural one first."""
         return ("squared",) if self.classes is None else ("zero_one", "brier", "log")
+
+
+class _Adapted(Sampler):
+    """An object with a sampler's methods, completed by the defaults of `Sampler`."""
+
+    def __init__(self, own: Any) -> None:
+        self.own = own
+        for name in ("noise_variance", "draw", "spread_inputs", "classes", "caveat"):
+            if hasattr(own, name):
+                setattr(self, name, getattr(own, name))
+
+    def draw_inputs(self, n: int, rng: np.random.Generator) -> Array:
+        return self.own.draw_inputs(n, rng)
+
+    def draw_labels(self, X: Array, rng: np.random.Generator) -> Array:
+        return self.own.draw_labels(X, rng)
+
+    def truth(self, X: Array) -> Array:
+        return self.own.truth(X)
+
+
+def as_sampler(problem: Any) -> Sampler:
+    """Return `problem` as a `Sampler`: itself, or any object with the three methods adapted."""
+    if isinstance(problem, Sampler):
+        return problem
+    needed = sorted(Sampler.__abstractmethods__)
+    if not isinstance(problem, type) and all(hasattr(problem, name) for name in needed):
+        return _Adapted(problem)
+    hint = " Call it to make the problem." if callable(problem) else ""
+    raise InputError(
+        f"should be a Problem, a Dataset, or an object with the methods {', '.join(needed)}; "
+        f"not a {type(problem).__name__}.{hint}",
+        "problem",
+    )

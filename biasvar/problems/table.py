@@ -30,7 +30,9 @@ def _as_strings(value: Any) -> tuple[str, ...]:
 
 
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_strings)]
-Character = Annotated[str, Field(min_length=1, max_length=1)]
+# In TOML's single quotes, a tab written as \t stays two characters.
+_TAB = BeforeValidator(lambda given: "\t" if given == "\\t" else given)
+Character = Annotated[str, Field(min_length=1, max_length=1), _TAB]
 
 
 def read_table(path: str | Path, target: str, **options: Any) -> tuple["pd.DataFrame", "pd.Series"]:

@@ -44,6 +44,8 @@ class Identity:
             status = "unresolved"
         elif abs(gap) > tolerance:
             excused = self.may_fall_short and -_SHORTFALL * tolerance < gap < 0
+            # With groups of no trials, the standard error is too rough to convict.
+            excused |= self.gap is not None and not self.row.sizes.all()
             status = "unresolved" if excused else "fails"
         else:
             # Two sides that are both exactly 0 leave nothing unresolved.

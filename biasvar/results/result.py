@@ -1,6 +1,7 @@
 """The result of a study."""
 
 import html
+import numbers
 import os
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -152,6 +153,8 @@ class Result:
             found = [r for r in self.rows if selector.items() <= tables.row_keys(r).items()]
         elif isinstance(selector, str):
             found = [row for row in self.rows if selector in (row.entry.name, row.entry.label)]
+        elif not isinstance(selector, numbers.Integral):
+            raise InputError(f"choose a row by its name, position or columns, not by {selector!r}.")
         else:
             found = self.rows[selector:][:1] if -len(self.rows) <= selector else []
         if not found:
@@ -189,7 +192,7 @@ class Result:
         """Return the main columns of `summary` as text, rounded by their standard errors."""
         present = list(dict.fromkeys(name for row in self.rows for name in row.estimates))
         main = ["error", *self.terms, *(name for name in _HEADLINE if name in present)]
-        chosen = main if terms is None else list(terms)
+        chosen = main if terms is None else [terms] if isinstance(terms, str) else list(terms)
         for name in chosen:
             if name not in present:
                 raise InputError(f"there is no term {name!r}. {suggest(name, present)}", "terms")

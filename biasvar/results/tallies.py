@@ -104,6 +104,8 @@ class Tallies:
         truth, noise = self.points.truth, 0.0 if self.points.noise is None else self.points.noise
         if "excess" in self.names:
             excess = self.pooled("excess").mean[:, 0]
+        elif self.loss.linear:
+            excess = self.loss.score(truth, fit.mean)
         else:
             excess = (fit.mean**2).sum(axis=1) + fit.m2.sum(axis=1) / np.maximum(fit.count, 1)
         views = {"error": excess + noise}

@@ -1,5 +1,6 @@
 """The options of a study, validated."""
 
+import itertools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,7 +12,11 @@ from biasvar.spec import Count, Fraction, Integer, NonNegativeInteger, spec
 
 
 def _listed(value: Any) -> Any:
-    return tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    if not np.iterable(value) or isinstance(value, str):
+        return (value,)
+    sizes = tuple(itertools.islice(value, limits.SUMMARY_ROWS + 1))
+    limits.require_at_most(len(sizes), limits.SUMMARY_ROWS, "sizes or more")
+    return sizes
 
 
 @spec

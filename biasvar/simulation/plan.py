@@ -12,6 +12,7 @@ from biasvar.errors import InputError
 from biasvar.learners.base import paths
 from biasvar.learners.sweeps import Variant, variants
 from biasvar.losses import Loss
+from biasvar.problems.sampler import as_sampler
 from biasvar.results.record import Entry, Record, describe_study
 from biasvar.simulation.options import Options
 from biasvar.stats.tally import GROUPS
@@ -87,7 +88,7 @@ def _describe(
         kind = design.design if isinstance(design.design, str) else "given"
         points = "sampled" if design.x_test is None else "given"
         points = design.x_test if isinstance(design.x_test, str) else points
-        caveat = problem.caveat
+        caveat = as_sampler(problem).caveat
     plain_repr = type(problem).__repr__ is object.__repr__
     return describe_study(
         source.points,

@@ -90,7 +90,9 @@ def _load(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().split("\n")[-1]
-        raise InputError(f"{path} is not valid TOML: {error}: {line.strip()[:200]!r}") from None
+        hint = " Write paths with forward slashes." if "\\" in line else ""
+        reason = f"{path} is not valid TOML: {error}: {line.strip()[:200]!r}{hint}"
+        raise InputError(reason) from None
 
 
 def _study(table: dict[str, Any], path: Path) -> Study:
@@ -120,16 +122,26 @@ def _learners(given: Any) -> dict[str, Any]:
         raise InputError("each learner needs a name: write [learners.NAME].")
     for name, table in learners.items():
         with below(name):
+            if (
+                isinstance(table, dict)
+                and len(table) == 1
+                and (end := next(iter(table)))[:1].isdigit()
+            ):
+                raise InputError(f'a name with a dot needs quotes: [learners."{name}.{end}"].')
             learners[name] = read_learner(table)
     return learners
 
 
 def _with_advice(error: InputError) -> InputError:
-    """Explain the two mistakes that come of TOML's own rules."""
+    """Explain the mistakes that come of the way a study file is written."""
     option = error.key.rpartition(".")[2]
     if isinstance(error, UnknownKeyError) and option in parameters_of(Study):
         reason = "is an option of the whole study. Move it above the first [table]."
         return InputError(reason, error.key)
     if re.search(r"'(none|null|)'( instead)?\.$", error.reason) and "learners." in error.key:
         return InputError(f'{error.reason} For no value, write "None".', error.key)
+    if re.search(r"valid (number|integer), not \[", error.reason) and "learners." in error.key:
+        return InputError(
+            f"{error.reason} For several, write sweep = {{ {option} = [...] }}.", error.key
+        )
     return error

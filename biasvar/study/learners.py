@@ -18,6 +18,10 @@ from biasvar.study.values import as_range, as_table, as_text, below, keywords_of
 _EXAMPLE = '{ kind = "tree" }'
 # scikit-learn's parameters that hold (name, estimator, ...) tuples.
 _NAMED_PARTS = ("steps", "estimators", "transformers", "transformer_list")
+_OTHER_NAMES = {
+    "ridge": 'Use kind = "linear" with alpha.',
+    "random_forest": 'Use kind = "bagging", with estimator = { kind = "tree", max_features = 3 }.',
+}
 
 
 def learner_kinds() -> dict[str, type]:
@@ -175,7 +179,7 @@ def _built_in_class(kind: str) -> type:
     for name, cls in kinds.items():
         if kind.lower().replace("_", "") == name.replace("_", ""):
             return cls
-    hint = suggest(kind, kinds)
+    hint = _OTHER_NAMES.get(kind) or suggest(kind, kinds)
     if kind != kind.lower():  # perhaps a class of scikit-learn's, without its module
         hint = _sklearn_hint(kind) or hint
     raise InputError(f"there is no kind {kind!r}. {hint}")

@@ -51,6 +51,7 @@ def read_problem(given: Any, folder: Path) -> Sampler | Dataset:
         if name not in NAMED:
             raise InputError(f"there is no problem {name!r}. {suggest(name, NAMED)}", "name")
         make = NAMED[name]
+        _drop_restated(table, make)
     else:
         make = _BY_FIRST_KEY[forms[0]]
     require_known(table, keywords_of(make), make.__name__)
@@ -58,6 +59,13 @@ def read_problem(given: Any, folder: Path) -> Sampler | Dataset:
         with below(key):
             table[key] = _with_distributions(table[key])
     return make(**table)
+
+
+def _drop_restated(table: dict[str, Any], make: Any) -> None:
+    """Remove the keys that only repeat what a named problem has anyway."""
+    for key in {"domain", "dim", "noise"} & table.keys() - keywords_of(make).keys():
+        if not np.array_equal(table.pop(key), getattr(make(), key, None)):
+            raise InputError(f"{make.__name__} has its own {key}; remove this key.", key)
 
 
 def _read_data(table: dict[str, Any], folder: Path) -> Sampler | Dataset:

@@ -81,7 +81,6 @@ def test_a_vote_counts_weights_and_can_be_swept():
         (([],), "estimators: should be a list"),
         ((Tree(),), "estimators: should be a list"),
         (([Tree(), Tree],), "estimators.1: Tree is a class"),
-        (([("tree", Tree())],), "estimators.0: .*without a name"),
         (([Tree()], [1, 2]), "weights: give one for each"),
         (([Tree()], [0]), "weights: at least one"),
         (([Tree()], [-1]), "weights"),
