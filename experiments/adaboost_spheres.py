@@ -48,17 +48,14 @@ def adaboost_spheres(page):
     growth = {"row": after(1600, REAL), "minus": after(800, REAL)}
     page.expect(result, label, term="min_margin", above=0, **growth)
 
-    with bv.plot.theme():
-        figure = bv.plot.boosting(result, terms="error")
-        figure.axes[0].plot(400, 0.058, "ko", ms=9, fillstyle="none", label="the book's 5.8%")
-        bv.plot.legend(figure)
+    figure = bv.plot.boosting(result, terms="error")
+    figure.axes[0].plot(400, 0.058, "ko", ms=9, fillstyle="none", label="the book's 5.8%")
+    bv.plot.legend(figure)
     page.figure("error", figure, "Test error, with 95% intervals.")
     caption = "The training error stays under its bound, while each round's error ε nears ½."
     page.figure("boosting", bv.plot.boosting(result), caption)
     late = [after(rounds, REAL) for rounds in ROUNDS if rounds >= 100]
     least = bv.plot.boosting(result, late, terms="min_margin", logx=True)
-    least.axes[0].set_ylabel("least normalised training margin")
-    least.legends.clear()
     page.figure("least_margin", least, "Above 0 every training row is right, yet the margin grows.")
 
 

@@ -29,17 +29,7 @@ def ambiguity(page):
         ratio = (row.error + row.ambiguity) / row.member_error
         page.expect(ratio, f"{name}: (error + ambiguity) / members' error", value=1)
 
-    with bv.plot.theme():
-        figure, ax = bv.plot.new_figure(width=4.6, height=2.2)
-        names, colors = table.index, bv.plot.COLORS
-        ax.barh(names, table.error, 0.6, color=colors["error"], alpha=0.7, label="ensemble's error")
-        shaded = {"color": colors["ambiguity"], "alpha": 0.5}
-        ax.barh(names, table.ambiguity, 0.6, left=table.error, label="ambiguity", **shaded)
-        marked = {"color": colors["member_error"], "markersize": 6, "markeredgecolor": "black"}
-        ax.plot(table.member_error, names, "p", label="members' error", **marked)
-        ax.set(xlabel="squared error")
-        ax.invert_yaxis()
-        figure.legend(loc="outside lower center", ncols=3)
+    figure = bv.plot.bars(result, of="member_error")
     page.figure("ambiguity", figure, "On Friedman #1, each bar ends at the members' mean error.")
 
 

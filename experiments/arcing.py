@@ -40,9 +40,9 @@ def arcing(page):
     }
 
     for name, row, value, quoted in CHECKED:
-        remark = "† Commonly quoted." if (name, row) == ("waveform", "tree") else ""
-        about = {"label": f"{name}: {row}", "published": quoted, "remark": remark}
-        page.expect(results[name], row=row, value=value, se=0.003, **about)
+        page.expect(
+            results[name], f"{name}: {row}", row=row, value=value, se=0.003, published=quoted
+        )
     for name, value in BAYES.items():
         page.expect(results[name], f"{name}: Bayes error", row="tree", term="noise", value=value)
     for name, result in results.items():
@@ -51,8 +51,7 @@ def arcing(page):
     figure, axes = bv.plot.new_figure(2, 2, height=3.4, sharex=True)
     for ax, (name, result) in zip(axes.flat, results.items(), strict=True):
         bv.plot.bars(result, ax=ax)
-        ax.title.set_text(name)
-        ax.get_legend().remove()
+        ax.set_title(name)
         ax.label_outer()
     axes[0, 0].set_xlim(0, 0.35)
     bv.plot.legend(figure)

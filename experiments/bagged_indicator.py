@@ -51,17 +51,15 @@ def bagged_indicator(page):
         term="variance_limit",
         value=1 / 12,
         published="1/12 †",
-        remark="† Commonly quoted. For large N, B resamples leave a variance of 1/12 + 1/(6B).",
+        remark="For large N, B resamples leave a variance of 1/12 + 1/(6B).",
     )
 
-    with bv.plot.theme():
-        figure = bv.plot.tradeoff(at_step, terms="variance")
-        (ax,), B = figure.axes, np.geomspace(1, SIZES[-1])
-        pale = {"color": bv.plot.COLORS["variance"], "lw": 4, "alpha": 0.3}
-        ax.plot(B, 1 / 12 + 1 / (6 * B), label="theory: 1/12 + 1/(6$B$)", **pale)
-        ax.axhline(1 / 12, color="grey", lw=0.8, ls=":", label="1/12")
-        ax.set(title="", xlabel="resamples $B$", ylabel="variance at the threshold")
-        bv.plot.legend(figure)
+    figure = bv.plot.tradeoff(at_step, terms="variance")
+    (ax,), B = figure.axes, np.geomspace(1, SIZES[-1])
+    bv.plot.theory(ax, B, 1 / 12 + 1 / (6 * B), "variance", "theory: 1/12 + 1/(6$B$)")
+    ax.axhline(1 / 12, color="grey", lw=0.8, ls=":", label="1/12")
+    ax.set(title="", ylabel="variance at the threshold")
+    bv.plot.legend(figure)
     page.figure("fits", bv.plot.fits(around), "Bagging turns each step into a ramp.")
     page.figure("variance", figure, "Most of the gain comes from the first few resamples.")
 

@@ -39,30 +39,28 @@ def bootstrap_mean(page):
     label = "share of the rows in a resample: 1 − (1 − 1/N)^N"
     page.expect((1 - left_out.value, left_out.se), label, value=1 - (1 - 1 / N) ** N)
 
-    with bv.plot.theme():
-        figure, (left, right) = bv.plot.new_figure(1, 2, height=3.1)
-        color = bv.plot.COLORS["variance"]
-        pale = {"color": color, "lw": 4, "alpha": 0.3}
+    figure, (left, right) = bv.plot.new_figure(1, 2, height=3.1)
+    color = bv.plot.COLORS["variance"]
 
-        value, _, low, high = np.transpose(found)
-        left.semilogx(RESAMPLES, value, "D", color=color, label="bootstrap")
-        left.vlines(RESAMPLES, low, high, color=color, lw=0.9)
-        left.axhline(limit, label="theory: $s^2(N - 1)/N^2$", **pale)
-        left.set(title="one sample", ylabel="variance of the resampled means", ylim=0)
+    value, _, low, high = np.transpose(found)
+    left.semilogx(RESAMPLES, value, "D", color=color, label="bootstrap")
+    left.vlines(RESAMPLES, low, high, color=color, lw=0.9)
+    bv.plot.theory(
+        left, RESAMPLES, np.full_like(value, limit), "variance", "theory: $s^2(N - 1)/N^2$"
+    )
+    left.set(title="one sample", ylabel="variance of the resampled means", ylim=0)
 
-        bv.plot.tradeoff(result, "bagged mean", terms="variance", ax=right)
-        B = np.arange(1, 51)
-        theory = bv.theory.ensemble_variance(B, (2 * N - 1) / N**2, N / (2 * N - 1))
-        right.plot(B, theory, label=r"theory: $\rho\sigma^2 + (1 - \rho)\sigma^2/B$", **pale)
-        right.set(title="many samples", ylabel="variance of the bagged mean")
+    bv.plot.tradeoff(result, "bagged mean", terms="variance", ax=right)
+    B = np.arange(1, 51)
+    theory = bv.theory.ensemble_variance(B, (2 * N - 1) / N**2, N / (2 * N - 1))
+    bv.plot.theory(right, B, theory, "variance", r"theory: $\rho\sigma^2 + (1 - \rho)\sigma^2/B$")
+    right.set(title="many samples", ylabel="variance of the bagged mean")
 
-        for ax in (left, right):
-            ax.axhline(
-                1 / N, color="grey", lw=0.8, ls=":", label="variance of the plain mean: $1/N$"
-            )
-            ax.set_xlabel("resamples $B$")
-            ax.minorticks_off()
-            bv.plot.legend(ax)
+    for ax in (left, right):
+        ax.axhline(1 / N, color="grey", lw=0.8, ls=":", label="variance of the plain mean: $1/N$")
+        ax.set_xlabel("resamples $B$")
+        ax.minorticks_off()
+        bv.plot.legend(ax)
     caption = (
         f"Samples of {N} standard normal values. More resamples bring the bootstrap to what its "
         "one sample says, which is no nearer to 1/N than that sample's s² is to 1."

@@ -50,17 +50,16 @@ def bootstrap_or_disjoint(page):
     X, y = problem.draw(2 * N + 100, rng)
     page.simulate(bv.Dataset(X, y, test_size=100), ONE_NEIGHBOUR, n_train=N, n_trials=200)
 
-    with bv.plot.theme():
-        figure, ax = bv.plot.new_figure(width=4.6, height=4.2)
-        for method, marker, color in (("disjoint", "o", "C0"), ("bootstrap", "^", "C1")):
-            style = {"marker": marker, "color": color, "s": 14, "alpha": 0.6, "linewidths": 0}
-            ax.scatter(*np.transpose(found[method]), label=METHODS[method][1], **style)
-        ax.plot(*(truth[term].value for term in TERMS), "k+", ms=13, mew=1.8, label="truth")
-        ax.axline((0, 0), slope=1, color="0.6", lw=0.8, ls=":")
-        ax.text(0.5, 16.3, "mostly variance", color="0.35", va="top")
-        ax.text(16.5, 0.6, "mostly bias² + noise", color="0.35", ha="right")
-        ax.set(xlim=(0, 17), ylim=(0, 17), xlabel="bias² + noise", ylabel="variance", aspect=1)
-        bv.plot.legend(ax)
+    figure, ax = bv.plot.new_figure(width=4.6, height=4.2)
+    for method, marker, color in (("disjoint", "o", "C0"), ("bootstrap", "^", "C1")):
+        style = {"marker": marker, "color": color, "s": 14, "alpha": 0.6, "linewidths": 0}
+        ax.scatter(*np.transpose(found[method]), label=METHODS[method][1], **style)
+    ax.plot(*(truth[term].value for term in TERMS), "k+", ms=13, mew=1.8, label="truth")
+    ax.axline((0, 0), slope=1, color="0.6", lw=0.8, ls=":")
+    ax.text(0.5, 16.3, "mostly variance", color="0.35", va="top")
+    ax.text(16.5, 0.6, "mostly bias² + noise", color="0.35", ha="right")
+    ax.set(xlim=(0, 17), ylim=(0, 17), xlabel="bias² + noise", ylabel="variance", aspect=1)
+    bv.plot.legend(ax)
     page.figure("tables", figure, f"1-NN on Friedman #1 with N = {N}. Each point is one table.")
 
 

@@ -26,17 +26,15 @@ def double_descent(page):
     for p in (20, 60, 100):
         page.expect(result, row={"n_features": p}, value=bv.theory.double_descent(p, N, DIM, NOISE))
     page.expect(result, row={"n_features": DIM}, minus={"n_features": 1}, below=0)
-    remark = "† Commonly quoted, as is the formula behind the other references and the curve."
+    remark = "The formula behind the other references and the curve is commonly quoted too."
     page.expect(result, row={"n_features": N}, heavy_tail=True, published="∞ †", remark=remark)
 
     p = np.arange(1, DIM + 1)
-    with bv.plot.theme():
-        figure, ax = bv.plot.new_figure(width=5.2, height=3.5)
-        bv.plot.tradeoff(result, terms=["error", "bias2", "variance"], logx=False, ax=ax)
-        theory = bv.theory.double_descent(p, N, DIM, NOISE)
-        ax.plot(p, theory, color="grey", lw=4, alpha=0.3, zorder=1, label="theory")
-        ax.set(title="", xlabel="inputs used $p$")
-        bv.plot.legend(ax)
+    figure, ax = bv.plot.new_figure(width=5.2, height=3.3)
+    bv.plot.tradeoff(result, terms=["error", "bias2", "variance"], logx=False, ax=ax)
+    bv.plot.theory(ax, p, bv.theory.double_descent(p, N, DIM, NOISE))
+    ax.set_title("")
+    bv.plot.legend(figure)
     page.figure("tradeoff", figure, f"With N = {N}, the error is infinite from p = 39 to 41.")
 
 

@@ -44,8 +44,7 @@ def fixed_rules(page):
         bv.plot.differences(result, b="select best", terms="error", ax=gap_axes[i])
         bv.plot.weights(result, "weighted majority", names=list(MEMBERS), ax=vote_axes[i])
         for ax in (gap_axes[i], vote_axes[i]):
-            ax.title.set_text(title)
-            ax.get_legend().remove()
+            ax.set_title(title)
     bv.plot.legend(votes)
     page.figure("differences", gaps, "Left of the line is better than selecting; 95% intervals.")
     page.figure("weights", votes, "Each held-out mistake multiplies a member's weight by 0.8.")

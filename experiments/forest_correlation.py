@@ -33,9 +33,7 @@ def forest_correlation(page):
     figure, axes = bv.plot.new_figure(1, 3, height=2.4)
     for ax, term in zip(axes, ["correlation", "variance_limit", "bias2"], strict=True):
         bv.plot.tradeoff(result, terms=term, logx=False, ax=ax)
-        ax.set(title="", xlabel="inputs tried at a split, $m$")
-        ax.get_legend().remove()
-    bv.plot.legend(figure)
+        ax.set_title("")
     page.figure("correlation", figure, "The trees' correlation, and an infinite forest's terms.")
 
 

@@ -23,7 +23,7 @@ def friedman_bagging(page):
         bv.problems.friedman1(), learners, n_train=200, n_trials=200, n_test=4096
     )
 
-    remark = "† Commonly quoted. Breiman pruned his trees, and these are grown in full."
+    remark = "Breiman pruned his trees, and these are grown in full."
     page.expect(result, row="tree", value=13.53, se=0.07, published="11.4 †", remark=remark)
     page.expect(result, row="bagged tree", value=6.63, se=0.05, published="6.1 †")
     page.expect(result, row="bagged 5-NN", minus="5-NN", term="variance", below=0)
@@ -31,13 +31,7 @@ def friedman_bagging(page):
 
     page.figure("bars", bv.plot.bars(result), "Only the tree has much variance to lose.")
 
-    figure, axes = bv.plot.new_figure(len(SINGLE), width=4.2, height=2.4, sharex=True)
-    for ax, name in zip(axes, SINGLE, strict=True):
-        bv.plot.differences(result, f"bagged {name}", name, ax=ax)
-        ax.set(xlabel="", xlim=(-8, 1))
-        ax.get_legend().remove()
-    axes[-1].set_xlabel("change in squared error from bagging")
-    bv.plot.legend(figure)
+    figure = bv.plot.differences(result, pairs=[(f"bagged {name}", name) for name in SINGLE])
     page.figure("differences", figure, "Each bagged learner minus itself alone, on the same data.")
 
 

@@ -37,15 +37,13 @@ def learning_curve(page):
         ("same inputs, fresh labels", same, theory.same_inputs_error),
         ("fresh inputs", fresh, theory.error),
     ]
-    with bv.plot.theme():
-        figure, axes = bv.plot.new_figure(1, 2, height=2.8)
-        for ax, (title, result, error) in zip(axes, panels, strict=True):
-            bv.plot.learning_curve(result, terms=["error", "noise", "train_error"], ax=ax)
-            for curve in (error, theory.train_error):
-                ax.plot(n, curve, color="grey", lw=4, alpha=0.3, zorder=1, label="theory")
-            ax.set(title=title, ylim=(0.5, 1.8))
-            ax.get_legend().remove()
-        bv.plot.legend(figure)
+    figure, axes = bv.plot.new_figure(1, 2, height=2.8)
+    for ax, (title, result, error) in zip(axes, panels, strict=True):
+        bv.plot.learning_curve(result, terms=["error", "noise", "train_error"], ax=ax)
+        bv.plot.theory(ax, n, error, "error", "theory")
+        bv.plot.theory(ax, n, theory.train_error, "train_error", "theory")
+        ax.set(title=title, ylim=(0.5, 1.8))
+    bv.plot.legend(figure)
     page.figure("learning_curve", figure, f"{DIM} Gaussian inputs and an intercept, with σ² = 1.")
 
 

@@ -29,6 +29,7 @@ def nearest_neighbours(page):
     page.expect(votes, row=five, value=0.2459, se=0.0014)
     page.expect(
         squared,
+        "k with the least squared error",
         best="n_neighbors",
         between=(7, 9),
         published="near 5",
@@ -38,12 +39,7 @@ def nearest_neighbours(page):
     figure, axes = bv.plot.new_figure(1, 2, height=3.1)
     for ax, result in zip(axes, (squared, votes), strict=True):
         bv.plot.tradeoff(result, ax=ax)
-        ax.set_xlabel("neighbours $k$")
-    caption = (
-        "One problem under two losses, with N = 80. The small bias effect on the right comes from "
-        "points so near the boundary that these trials cannot tell which way most fits vote."
-    )
-    page.figure("tradeoff", figure, caption)
+    page.figure("tradeoff", figure, "One problem under two losses, with N = 80 and 95% intervals.")
 
 
 if __name__ == "__main__":

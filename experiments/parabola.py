@@ -23,15 +23,15 @@ def parabola(page):
     for side, end in {"left": points.iloc[0], "right": points.iloc[-1]}.items():
         page.expect((end.g_bar, end.g_bar_se), f"ḡ at the {side} end", value=0)
 
-    with bv.plot.theme():
-        figure, (left, right) = bv.plot.new_figure(1, 2, height=3)
-        bv.plot.fits(result, ax=left)
-        bv.plot.along_x(result, ax=right)
-        x = points.x
-        for term, theory in {"bias2": x**4, "variance": 2 * x**2 / 3 + 1 / 9}.items():
-            right.plot(x, theory, color=bv.plot.COLORS[term], lw=4, alpha=0.3, zorder=1)
-        left.set_title("fits")
-        right.set_title("terms, over pale curves of the theory")
+    figure, (left, right) = bv.plot.new_figure(1, 2, height=3)
+    bv.plot.fits(result, ax=left)
+    bv.plot.along_x(result, ax=right)
+    x = points.x
+    bv.plot.theory(right, x, x**4, "bias2", "theory: $x^4$")
+    bv.plot.theory(right, x, 2 * x**2 / 3 + 1 / 9, "variance", "theory: $2x^2/3 + 1/9$")
+    left.set_title("fits")
+    right.set_title("terms")
+    bv.plot.legend(right)
     page.figure("fits", figure, "Lines through two points of x², and their terms at each x.")
 
 

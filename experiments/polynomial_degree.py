@@ -35,16 +35,13 @@ def polynomial_degree(page):
     page.expect(random, row={"degree": 0}, term="variance", value=(NOISE**2 + 1 / 2) / N)
     page.expect(random, row={"degree": 10}, heavy_tail=True)
 
-    with bv.plot.theme():
-        figure, (left, right) = bv.plot.new_figure(1, 2, height=3.2)
-        bv.plot.tradeoff(fixed, ax=left)
-        bv.plot.tradeoff(random, ax=right)
-        pale = {"color": bv.plot.COLORS["variance"], "lw": 4, "alpha": 0.3, "zorder": 1}
-        left.plot(degrees, variance, label=r"theory: $\sigma^2$(degree + 1)/$N$", **pale)
-        for ax in (left, right):
-            ax.get_legend().remove()
-        bv.plot.legend(figure)
-    page.figure("tradeoff", figure, f"sin πx from {N} points, evenly spaced or drawn at random.")
+    figure, (left, right) = bv.plot.new_figure(1, 2, height=3.2)
+    bv.plot.tradeoff(fixed, ax=left)
+    bv.plot.tradeoff(random, ax=right)
+    bv.plot.theory(left, degrees, variance, "variance", r"theory: $\sigma^2$(degree + 1)/$N$")
+    bv.plot.legend(figure)
+    caption = f"sin πx from {N} even or random points. Under a heavy tail, bias² is left out."
+    page.figure("tradeoff", figure, caption)
     page.figure("heatmap", bv.plot.heatmap(tamed), "A small penalty tames the high degrees.")
 
 

@@ -51,7 +51,7 @@ def ridge_path(page):
     )
 
     tradeoff = bv.plot.tradeoff(result, "ridge")
-    tradeoff.axes[0].set(title="", xlabel="penalty $λ$")
+    tradeoff.axes[0].set_title("")
     page.figure("tradeoff", tradeoff, "The terms along the path, as in Figure 3.6.")
     page.figure("fits", bv.plot.fits(result, list(pictured)), "The fits, as in Figure 3.5.")
 

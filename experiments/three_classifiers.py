@@ -32,17 +32,16 @@ def three_classifiers(page):
 
     table = result.summary.set_index("learner").loc[list(VOTES)]
     worst = table[["first_error", "second_error", "third_error"]].max(axis=1)
-    with bv.plot.theme():
-        figure, ax = bv.plot.new_figure(height=3)
-        e, colors = np.linspace(0, 0.5), bv.plot.COLORS
-        bound = bv.theory.three_classifiers_bound(e)
-        ax.plot(e, e, ":", color="grey", label="no gain")
-        ax.plot(e, bound, color=colors["train_error_bound"], label="3ε² − 2ε³")
-        ax.plot(worst, table.train_error, "X", color=colors["train_error"], ms=5, label="measured")
-        for name in VOTES:
-            ax.text(worst[name] + 0.012, table.train_error[name], name, va="center")
-        ax.set(xlabel="error ε of the worst member", ylabel="training error of the vote")
-        bv.plot.legend(figure)
+    figure, ax = bv.plot.new_figure(height=3)
+    e, colors = np.linspace(0, 0.5), bv.plot.COLORS
+    bound = bv.theory.three_classifiers_bound(e)
+    ax.plot(e, e, ":", color="grey", label="no gain")
+    ax.plot(e, bound, color=colors["train_error_bound"], label="3ε² − 2ε³")
+    ax.plot(worst, table.train_error, "X", color=colors["train_error"], ms=5, label="measured")
+    for name in VOTES:
+        ax.text(worst[name] + 0.012, table.train_error[name], name, va="center")
+    ax.set(xlabel="error ε of the worst member", ylabel="training error of the vote")
+    bv.plot.legend(figure)
     page.figure("bound", figure, "Means over training sets. Each vote is a member of the next.")
     page.figure("bars", bv.plot.bars(result), "The test error falls too, though it has no bound.")
 

@@ -34,7 +34,9 @@ def two_points(page):
         x, g_bar, se = ends.loc[model, ["x", "g_bar", "g_bar_se"]]
         page.expect((g_bar / x, se / x), f"{model}: slope of ḡ", value=slope)
 
-    page.figure("fits", bv.plot.fits(result), "Single fits, their mean ḡ with its band, and f.")
+    page.figure(
+        "fits", bv.plot.fits(result), "Single fits and f, with ḡ or, for a heavy tail, the median."
+    )
     page.figure("bars", bv.plot.bars(result), "An infinite error has no mean to settle on.")
 
 

@@ -42,16 +42,15 @@ def voters(page):
     for rho in CORRELATIONS[1:]:
         page.expect(found[21, rho], f"21 voters with correlation {rho}", value=exact(21, rho))
 
-    with bv.plot.theme():
-        figure, ax = bv.plot.new_figure(height=2.9)
-        odd, color = np.arange(1, 42, 2), bv.plot.COLORS["error"]
-        for rho in CORRELATIONS:
-            ax.plot(odd, exact(odd, rho), color=color, lw=3, alpha=0.25, label="exact")
-            shares = [found[n, rho].estimate for n in SIZES]
-            ax.plot(SIZES, shares, "o", color=color, label="simulated")
-            ax.text(42.5, shares[-1], f"ρ = {rho}", va="center")
-        ax.set(xlabel="voters", ylabel="error of the majority", xticks=SIZES, xlim=(-1, 50))
-        bv.plot.legend(figure)
+    figure, ax = bv.plot.new_figure(height=2.9)
+    odd, color = np.arange(1, 42, 2), bv.plot.COLORS["error"]
+    for rho in CORRELATIONS:
+        bv.plot.theory(ax, odd, exact(odd, rho), label="exact")
+        shares = [found[n, rho].estimate for n in SIZES]
+        ax.plot(SIZES, shares, "o", color=color, label="simulated")
+        ax.text(42.5, shares[-1], f"ρ = {rho}", va="center")
+    ax.set(xlabel="voters", ylabel="error of the majority", xticks=SIZES, xlim=(-1, 50))
+    bv.plot.legend(figure)
     caption = "Any two voters' mistakes have correlation ρ, and their count is beta-binomial."
     page.figure("voters", figure, caption)
 

@@ -110,11 +110,20 @@ class Experiment:
 def experiment(
     *, title: str, claim: str, section: str, order: float
 ) -> Callable[[Callable[[Page], None]], Experiment]:
-    """Make a script's function of a `Page` the experiment that is named after its file."""
+    """Make a script's function of a `Page` the experiment that is named after its file.
+
+    The function runs inside `biasvar.plot.theme`, so whatever it draws has the figures' look.
+    """
 
     def decorate(fill: Callable[[Page], None]) -> Experiment:
+        def themed(page: Page) -> None:
+            from biasvar.plot import theme
+
+            with theme():
+                fill(page)
+
         source = Path(fill.__code__.co_filename)
-        return Experiment(source.stem, title, claim, section, order, fill, source)
+        return Experiment(source.stem, title, claim, section, order, themed, source)
 
     return decorate
 

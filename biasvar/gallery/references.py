@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from biasvar import theory
 from biasvar.errors import InputError, suggest
+from biasvar.plot.names import learner_name, term_label
+from biasvar.plot.scale import is_heavy
 from biasvar.report.words import interval_text, row_label
 from biasvar.results import Result, Row, checks
-from biasvar.results.formatting import term_label, with_error
+from biasvar.results.formatting import with_error
 from biasvar.spec import NonNegative, spec
 from biasvar.stats.estimate import Estimate
 
@@ -112,12 +116,12 @@ class Reference:
             return self._judge_best(found, rough)
         rows = [_one_row(found, self.row)]
         if self.heavy_tail:
-            return self._judge_tail(row_label(rows[0], found.study), rows[0])
+            return self._judge_tail(_name(rows[0], found), rows[0])
         ours = self._term(rows[0])
         if self.minus is not None:
             rows.append(_one_row(found, self.minus))
             ours -= self._term(rows[1])
-        names = " − ".join(row_label(row, found.study) for row in rows)
+        names = " − ".join(_name(row, found) for row in rows)
         return self._judge_number(f"{names}: {term_label(self.term)}", ours, rows, rough)
 
     def _term(self, row: Row) -> Estimate:
@@ -129,17 +133,19 @@ class Reference:
     def _judge_number(self, label: str, ours: Any, rows: Sequence[Row], rough: bool) -> Verdict:
         if self.value is None:
             signs = (("> ", self.above), ("< ", self.below))
-            reference = ", ".join(f"{sign}{x:.7g}" for sign, x in signs if x is not None)
+            reference = ", ".join(f"{sign}{_decimal(x)}" for sign, x in signs if x is not None)
             status = self._within_bounds(ours)
         else:
-            reference = f"{self.value:.7g}" + (f" ± {self.se:g}" if self.se else "")
+            reference = _with_se(self.value, self.se) if self.se else _decimal(self.value)
             status = self._near_value(self.value, ours, rows)
-        if any(row.heavy_tail for row in rows):
+        if any(is_heavy(row, self.term) for row in rows):
             return self._verdict(label, reference, f"{ours.value:.2g}?", "heavy tail", "unresolved")
-        if math.isnan(ours.se) or (rough and ours.se > 0 and status == "missed"):
+        low, high = ours.interval(0.95)
+        exact = not high - low > 4e-12 * abs(ours.value)
+        if math.isnan(ours.se) or (rough and not exact and status == "missed"):
             status = "unresolved"
-        if not ours.se > 1e-12 * abs(ours.value):
-            return self._verdict(label, reference, f"{ours.value:.7g}", "", status)
+        if exact:
+            return self._verdict(label, reference, _decimal(ours.value), "", status)
         interval = interval_text(ours)
         return self._verdict(label, reference, with_error(ours.value, ours.se), interval, status)
 
@@ -207,19 +213,47 @@ def failed_identities(result: Result) -> list[str]:
 
 @dataclass(frozen=True)
 class _Measured:
+    """A value whose 95% interval reaches so far `down` and `up`."""
+
     value: float
     se: float
+    down: float
+    up: float
 
     def interval(self, level: float) -> tuple[float, float]:
-        reach = float(stdtrit(_DEGREES_OF_FREEDOM, (1 + level) / 2)) * self.se
-        return self.value - reach, self.value + reach
+        stretch = _student(level) / _student(0.95)
+        return self.value - stretch * self.down, self.value + stretch * self.up
+
+
+def _student(level: float) -> float:
+    return float(stdtrit(_DEGREES_OF_FREEDOM, (1 + level) / 2))
 
 
 def _as_estimate(found: Any) -> Estimate | _Measured:
     if isinstance(found, Estimate):
         return found
-    value, se = found[:2] if isinstance(found, tuple) else (found, 0.0)
-    return _Measured(float(value), float(se))
+    if isinstance(found, theory.Estimate):  # a count of 0 has no standard error, yet is not exact
+        value, se, low, high = found
+        return _Measured(value, se, value - low, high - value)
+    value, se = map(float, found[:2] if isinstance(found, tuple) else (found, 0.0))
+    return _Measured(value, se, _student(0.95) * se, _student(0.95) * se)
+
+
+def _decimal(number: float) -> str:
+    """Return up to seven digits, with an exponent only where `with_error` would use one."""
+    text = f"{number:.7g}"
+    return np.format_float_positional(float(text), trim="-") if 1e-5 <= abs(number) < 1e6 else text
+
+
+def _with_se(value: float, se: float) -> str:
+    """Return text such as "0.00900 ± 0.00008": the value has at least its error's decimals."""
+    number, error = _decimal(value), _decimal(se)
+    places = max(len(text.partition(".")[2]) for text in (number, error))
+    return f"{number} ± {error}" if "e" in number + error else f"{value:.{places}f} ± {error}"
+
+
+def _name(row: Row, result: Result) -> str:
+    return row_label(row, result.study).replace(row.entry.label, learner_name(row), 1)
 
 
 def _one_row(result: Result, selector: Any) -> Row:

@@ -16,6 +16,7 @@ from biasvar.plot.members import members
 from biasvar.plot.saving import save
 from biasvar.plot.style import COLORS, theme
 from biasvar.plot.suitable import Choice, suitable
+from biasvar.plot.theory import theory
 from biasvar.plot.tradeoff import tradeoff
 from biasvar.plot.weights import weights
 
@@ -39,6 +40,7 @@ __all__ = [
     "save",
     "suitable",
     "theme",
+    "theory",
     "tradeoff",
     "weights",
 ]

@@ -10,13 +10,13 @@ from biasvar.arrays import Array
 from biasvar.errors import InputError, suggest
 from biasvar.plot.curves import main_terms
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label
 from biasvar.plot.points import along
 from biasvar.plot.scale import Scale
 from biasvar.plot.selection import Rows, chosen, shown
 from biasvar.plot.style import look, theme
 from biasvar.plot.text import loss_label, row_label
 from biasvar.results import Result, Row
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -57,7 +57,6 @@ def boosting(
     panels, _ = curves(
         result, groups, "n_estimators", terms, logx=logx, logy=logy, ax=ax, axes=axes
     )
-    panels.label("rounds $T$")
     return panels.finish()
 
 

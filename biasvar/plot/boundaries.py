@@ -10,21 +10,23 @@ from biasvar.arrays import Array
 from biasvar.errors import InputError
 from biasvar.plot.colour_scale import colour_bar, colour_scale
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label
 from biasvar.plot.plane import Plane
+from biasvar.plot.scale import starred
 from biasvar.plot.selection import Rows, chosen, shown
 from biasvar.plot.style import COLORS, GREY, INK, theme
 from biasvar.plot.text import input_label, plain, row_label
 from biasvar.results import Result, Row
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_FEWEST_LINES, _MOST_LINES = 3, 12
-_MOST_VERTICES = 4000
+_FEWEST_LINES, _MOST_LINES = 3, 25
+_MOST_VERTICES = 6500
 _MOST_DOTS = 300
 _NAMED_CLASSES = 6
+_TICKS: dict[str, Any] = {"nbins": 4, "steps": [1, 2, 5, 10]}
 _TRUE = {"color": INK, "linestyle": (0, (3.5, 1.5)), "linewidth": 1.0, "zorder": 5}
 
 
@@ -48,11 +50,11 @@ def boundaries(result: Result, rows: Rows = None, *, ax: Any = None, axes: Any =
     if (dim := picked[0].points.X.shape[1]) != 2:
         has = f"this study has {dim}" if dim else "this study's are unknown"
         raise InputError(f"boundaries needs two inputs, and {has}.")
-    planes, views = [Plane(row.points.X) for row in picked], [row.views() for row in picked]
+    planes, views = _planes(picked), [row.views() for row in picked]
     panels = Panels.of(3 * len(picked), ax, axes, ncols=3, height=0.45 + 1.85 * len(picked))
     for row, plane, panel in zip(picked, planes, panels.axes[::3], strict=True):
         _fits(panel, result, row, plane)
-        panel.set_title(row_label(result, row))
+        panel.set_title(starred(panel, row, row_label(result, row)))
     for column, term in enumerate(result.terms[:2], start=1):
         maps = [view[term][0] for view in views]
         light = [m for m, row in zip(maps, picked, strict=True) if not row.heavy_tail] or maps
@@ -67,11 +69,27 @@ def boundaries(result: Result, rows: Rows = None, *, ax: Any = None, axes: Any =
             panel.set_title(term_label(term))
     for i, panel in enumerate(panels.axes):
         extent = planes[i // 3].extent
-        panel.set(xlim=extent[:2], ylim=extent[2:], box_aspect=1)
+        panel.set(xlim=_to_ticks(*extent[:2]), ylim=_to_ticks(*extent[2:]), box_aspect=1)
         panel.spines[:].set_visible(True)
-        panel.locator_params(nbins=4, steps=[1, 2, 5, 10])
+        panel.locator_params(**_TICKS)
     panels.label(*map(input_label, result.study["inputs"]))
     return panels.finish()
+
+
+def _planes(rows: list[Row]) -> list[Plane]:
+    """Return each row's plane, made once for each set of points."""
+    distinct = {row.points.X.tobytes(): row.points.X for row in rows}
+    planes = {key: Plane(X) for key, X in distinct.items()}
+    return [planes[row.points.X.tobytes()] for row in rows]
+
+
+def _to_ticks(low: float, high: float) -> tuple[float, float]:
+    """Return limits that take in a tick of which sampled points fall just short."""
+    from matplotlib.ticker import MaxNLocator
+
+    ticks = np.array(MaxNLocator(**_TICKS).tick_values(low, high))
+    near = ticks[abs(ticks - (low + high) / 2) < 0.53 * (high - low)]
+    return near.min(initial=low), near.max(initial=high)
 
 
 def _borders(plane: Plane, scores: Array, truth: Array) -> list[Array]:
@@ -83,16 +101,18 @@ def _borders(plane: Plane, scores: Array, truth: Array) -> list[Array]:
     return [line for lead in leads for line in plane.contours(lead, 1e-9)]
 
 
-def _lines(ax: Axes, plane: Plane, row: Row, fits: Any, **style: Any) -> None:
-    """Draw the borders of `fits`; of fewer, if they are so winding as to fill the panel."""
+def _lines(ax: Axes, plane: Plane, row: Row, fits: Any, **style: Any) -> tuple[Any, int]:
+    """Draw the borders of the first `fits`, until they fill the panel; return how many, too."""
     from matplotlib.collections import LineCollection
 
     lines: list[Array] = []
-    for i, fit in enumerate(fits):
-        if i >= _FEWEST_LINES and sum(map(len, lines)) > _MOST_VERTICES:
+    count = 0
+    for fit in fits[:_MOST_LINES]:
+        if count >= _FEWEST_LINES and sum(map(len, lines)) > _MOST_VERTICES:
             break
         lines += _borders(plane, fit, row.points.truth)
-    ax.add_collection(LineCollection(lines, **style), autolim=False)
+        count += 1
+    return ax.add_collection(LineCollection(lines, **style), autolim=False), count
 
 
 def _truth(ax: Axes, plane: Plane, row: Row, **style: Any) -> None:
@@ -103,11 +123,13 @@ def _truth(ax: Axes, plane: Plane, row: Row, **style: Any) -> None:
 def _fits(ax: Axes, result: Result, row: Row, plane: Plane) -> None:
     fits, members, classes = row.sample("fits"), row.sample("member_fits"), result.study["classes"]
     if len(members):
-        thin, bold, names, color = members, fits[0], ("members", "their ensemble"), "#93356f"
+        thin, bold, names, color = members, fits[0], ("members", "ensemble"), "#93356f"
     else:
         thin, bold, names, color = fits, row.g_bar, ("single fits", r"$\bar{g}$"), COLORS["bias"]
     faint = {"color": color, "linewidth": 0.45, "alpha": 0.4}
-    _lines(ax, plane, row, thin[:_MOST_LINES], label=names[0], **faint)
+    drawn, count = _lines(ax, plane, row, thin, label=names[0], **faint)
+    if len(members) and count < (size := row.facts.get("n_members", len(members))):
+        drawn.set_label(f"{count} of {size:,} members")
     _lines(ax, plane, row, [bold], color=color, linewidth=1.7, label=names[1], zorder=4)
     _truth(ax, plane, row, label="Bayes boundary" if classes else "$f$")
     data = row.sample("training_set")[:_MOST_DOTS]

@@ -10,13 +10,13 @@ import numpy as np
 
 from biasvar.arrays import Array
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label
 from biasvar.plot.scale import Scale, Series, caveat
 from biasvar.plot.selection import settings
 from biasvar.plot.style import GREY, INK, Look, look, series_looks
 from biasvar.plot.sweep_axis import SweepAxis
 from biasvar.plot.text import loss_label, parameter_label, plain, row_label, row_name
 from biasvar.results import Result, Row
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ def curves(
     value = value or (lambda row: settings(row)[parameter])
     rows = [row for group in groups for row in group]
     axis = SweepAxis.of(map(value, rows), logx)
-    every = [Series.of([*rows, *beside], terms[0]), *(Series.of(rows, t) for t in terms[1:])]
+    every = [Series.of([*rows, *beside], terms[0]), *(_series(rows, t, terms) for t in terms[1:])]
     if logy is None and result.study["loss"] == "zero_one":  # its effects are often 0 or negative
         logy = False
     noise = rows[0].points.mean_noise if "noise" in terms and terms[0] == "error" else 0.0
@@ -72,7 +72,8 @@ def curves(
         lines = [(terms[0], own_look, name)] if together else _term_lines(terms, group)
         for j, (term, style, label) in enumerate(lines):
             dodge = 0.0 if axis.numbers else 0.09 * ((j + 1) // 2) * (-1) ** j
-            scale.draw(curve.ax, curve.at + dodge, Series.of(ordered, term), style, label, kind)
+            series = _series(ordered, term, terms)
+            scale.draw(curve.ax, curve.at + dodge, series, style, label, kind)
         if terms[0] == "error" and not together:
             _medians(curve, kind)
         _mark_doubts(curve, terms[0])
@@ -85,7 +86,10 @@ def curves(
     y_label = (
         term_label(terms[0]) if len(terms) == 1 and terms[0] != "error" else loss_label(result)
     )
-    panels.label(parameter_label(parameter), y_label)
+    panels.label(parameter_label(rows, parameter), y_label)
+    for curve in drawn:
+        if curve.ax.get_xlabel() and not together:
+            curve.ax.set_xlabel(parameter_label(curve.rows, parameter))
     return panels, drawn
 
 
@@ -93,6 +97,12 @@ def main_terms(result: Result, rows: Sequence[Row]) -> list[str]:
     """Return the error and its parts, less a noise of 0."""
     silent = not any(row.points.mean_noise for row in rows)
     return ["error", *(term for term in result.terms if not (term == "noise" and silent))]
+
+
+def _series(rows: Sequence[Row], term: str, terms: Sequence[str]) -> Series:
+    """Return `term`. Under a heavy tail a bias is only the noise of ḡ, so it has gaps there."""
+    series = Series.of(rows, term)
+    return series.without_heavy() if term != terms[0] and "bias" in term else series
 
 
 def _term_lines(terms: Sequence[str], rows: Sequence[Row]) -> list[tuple[str, Look, str]]:
@@ -109,14 +119,18 @@ def _medians(curve: Curve, kind: str) -> None:
 
 
 def _mark_doubts(curve: Curve, term: str) -> None:
-    """Frame the points that rest on only some trials, or on floored predictions."""
+    """Frame the points that rest on only some trials or test points, or on floored predictions."""
     heights = np.clip(Series.of(curve.rows, term).value, curve.scale.low, curve.scale.high)
     failed = [row for row in curve.rows if row.n_failed]
     floored = [row for row in curve.rows if Series.of([row], "floored").value[0] > 0]
-    for rows, marker in ((failed, "s"), (floored, "D")):
+    few = [row for row in curve.rows if row.few_points_dominate]
+    for rows, marker, meaning in (
+        (failed, "s", ""),
+        (floored, "D", "zeros floored"),
+        (few, "o", "few points dominate"),
+    ):
         if not rows:
             continue
-        meaning = "zeros floored"
         if rows is failed:
             worst = min(rows, key=lambda row: row.n_used / (row.n_used + row.n_failed))
             meaning = f"{worst.n_used:,} of {worst.n_used + worst.n_failed:,} trials used"

@@ -9,11 +9,11 @@ import numpy as np
 from biasvar.arrays import Array
 from biasvar.errors import InputError
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label
 from biasvar.plot.selection import Rows, chosen, having, shown
 from biasvar.plot.style import COLORS, COLUMN, GREY, INK, PAGE, look, theme
 from biasvar.plot.text import row_label
 from biasvar.results import Result, Row
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

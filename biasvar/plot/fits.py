@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_VOTERS = 5  # votes jump between 0 and 1, and more would fill the panel
+_SHADED: dict[str, Any] = {"color": COLORS["variance"], "alpha": 0.3, "linewidth": 0, "zorder": 2.5}
+_HATCHED: dict[str, Any] = {
+    "facecolor": (COLORS["variance"], 0.08),
+    "edgecolor": (COLORS["variance"], 0.7),
+    "hatch": "||||",
+    "linewidth": 0.5,
+}
 
 
 @theme()
@@ -30,7 +37,8 @@ def fits(
     """Draw individual fits, the central fit ḡ with its band, and f: a panel for each row.
 
     Under squared loss the band is ḡ ± one standard deviation of the fits. Under other losses,
-    and with a heavy tail, it holds the middle 68% of the fits drawn.
+    it holds the middle 68% of the fits drawn. With a heavy tail it does too, and their median
+    takes the place of ḡ.
 
     Parameters
     ----------
@@ -85,17 +93,19 @@ def _panel(ax: Axes, row: Row, result: Result, k: int) -> Array:
     lines: Any = np.stack(np.broadcast_arrays(x, curves), axis=-1)
     thin = LineCollection(lines, color=GREY, linewidth=0.4, alpha=0.45, label="single fits")
     ax.add_collection(thin)
+    name = "share of fits voting for it" if voting else r"$\bar{g}$"
+    bold: dict[str, Any] = {}
+    if row.heavy_tail and len(curves):  # one wild fit can put ḡ anywhere
+        name, centre, bold = "median fit", np.median(curves, axis=0), {"linestyle": (0, (1, 0.7))}
     band = centre
     if row.loss.name == "squared" and not row.heavy_tail:
         deviation = np.sqrt(np.maximum(row.views()["variance"][0, order], 0))
-        band, meaning = centre + np.outer([-1, 1], deviation), r"$\bar{g}$ ± √variance"
+        band = centre + np.outer([-1, 1], deviation)
+        ax.fill_between(x, band[0], band[1], label=r"$\bar{g}$ ± √variance", **_SHADED)
     elif len(curves) and not voting:
-        band, meaning = np.quantile(curves, [0.16, 0.84], axis=0), "middle 68% of fits"
-    if band is not centre:
-        shade: dict[str, Any] = {"color": COLORS["variance"], "alpha": 0.28, "linewidth": 0}
-        ax.fill_between(x, band[0], band[1], label=meaning, zorder=1, **shade)
-    name = "share of fits voting for it" if voting else r"$\bar{g}$"
-    ax.plot(x, centre, color=COLORS["bias2"], linewidth=1.9, label=name, zorder=3)
+        band = np.quantile(curves, [0.16, 0.84], axis=0)
+        ax.fill_between(x, band[0], band[1], label="middle 68% of fits", **_HATCHED)
+    ax.plot(x, centre, color=COLORS["bias2"], linewidth=1.9, label=name, zorder=3, **bold)
     truth = row.points.truth[k, order]
     if row.points.observed:
         ax.plot(x, truth, ".", color=INK, markersize=2.5, markeredgewidth=0, label="observed $y$")

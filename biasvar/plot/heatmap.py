@@ -11,6 +11,7 @@ from biasvar.arrays import Array
 from biasvar.errors import InputError
 from biasvar.plot.colour_scale import colour_bar, colour_scale
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label, value_label
 from biasvar.plot.scale import HEAVY, Series
 from biasvar.plot.selection import (
     Rows,
@@ -25,15 +26,15 @@ from biasvar.plot.selection import (
 )
 from biasvar.plot.style import GREY, theme
 from biasvar.plot.sweep_axis import SweepAxis
-from biasvar.plot.text import number_label, parameter_label, plain, row_name, value_label
+from biasvar.plot.text import number_label, parameter_label, plain, row_name
 from biasvar.results import Result, Row
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_WRITTEN = (10, 7)  # rows and columns of cells that have room for their numbers
+_MOST_TICKS = 12
 
 
 @theme()
@@ -125,6 +126,10 @@ def _panel(ax: Axes, rows: list[Row], x: str, y: str, term: str, colours: dict[s
         vmax=colours["norm"].vmax,
         **colours,
     )
+    for text, value in zip(ax.texts, grid[np.isfinite(grid)], strict=False):
+        # At this luminance black and white contrast equally; seaborn turns white much sooner.
+        pale = sns.utils.relative_luminance(colours["cmap"](colours["norm"](value))) > 0.18
+        text.set_color("black" if pale else "white")
     winner = best(rows, term)
     for row, corner, heavy in zip(rows, zip(across, up, strict=True), series.heavy, strict=True):
         marks: list[dict[str, Any]] = []
@@ -150,9 +155,12 @@ def _panel(ax: Axes, rows: list[Row], x: str, y: str, term: str, colours: dict[s
             marks.append({"edgecolor": "#d55e00", "linewidth": 1.5, "label": least, "zorder": 4})
         for mark in marks:
             ax.add_patch(Rectangle(corner, 1, 1, fill=False, clip_on=False, **mark))
-    longest = max(map(len, x_labels))
-    for axis, labels, most in ((ax.xaxis, x_labels, 40 // (longest + 2)), (ax.yaxis, y_labels, 12)):
-        ticks = range(0, len(labels), -(-len(labels) // most))
+    for axis, labels in ((ax.xaxis, x_labels), (ax.yaxis, y_labels)):
+        ticks = range(0, len(labels), -(-len(labels) // _MOST_TICKS))
         axis.set_ticks([tick + 0.5 for tick in ticks], [labels[tick] for tick in ticks])
     ax.tick_params(length=0, labelrotation=0)
-    ax.set(ylim=(0, len(y_labels)), xlabel=parameter_label(x), ylabel=parameter_label(y))
+    if (max(map(len, x_labels)) + 1) * len(ax.get_xticks()) > 42:
+        ax.tick_params(axis="x", labelrotation=90)
+    ax.set(
+        ylim=(0, len(y_labels)), xlabel=parameter_label(rows, x), ylabel=parameter_label(rows, y)
+    )

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from biasvar.plot.layout import Panels
+from biasvar.plot.names import term_label
 from biasvar.plot.scale import log_axis
 from biasvar.plot.selection import Rows, chosen, having
 from biasvar.plot.style import FAINT, GREY, INK, theme
 from biasvar.plot.text import row_label
 from biasvar.results import Result, Row, checks
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

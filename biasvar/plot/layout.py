@@ -54,7 +54,8 @@ def new_figure(
 def legend(where: Figure | Axes) -> None:
     """Put a legend of everything labelled below a figure, or above one axes; never over data.
 
-    It replaces the legends that were there, so call it again after adding a curve.
+    It replaces the legends that were there (for a figure, those of its axes too),
+    so call it again after adding a curve.
     """
     from matplotlib.figure import Figure
 
@@ -107,11 +108,17 @@ class Panels:
         for ax in self.axes:  # the font's own spacing is too loose to tell whose line is whose
             for text in (ax.title, ax.xaxis.label, ax.yaxis.label):
                 text.set_linespacing(_LINE_SPACING)
+        if self._explains_itself():
+            return figure
         if self.ours:
             figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * _legend_below(figure))
         else:
             _legend_above(self.axes[0], self.axes)
         return figure
+
+    def _explains_itself(self) -> bool:
+        """Return whether there is a single curve, which its axis names."""
+        return _entries(self.axes, 0)[1] in (["error"], [self.axes[0].get_ylabel()])
 
 
 def listing(labels: Sequence[str], ax: Any, least_pitch: float) -> Panels:
@@ -154,7 +161,7 @@ def _entries(axes: Sequence[Axes], width: float) -> tuple[list[Any], list[str], 
     for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             found.setdefault(label, handle)
-    labels = sorted(found, key=lambda label: found[label].get_gid() == "caveat")
+    labels = sorted(found, key=lambda label: _is_caveat(found[label]))
     inches = np.array([0.49 + 0.052 * _printed_length(label) for label in labels])
     ncols = 1
     for lines in range(len(labels), 0, -1):
@@ -162,6 +169,11 @@ def _entries(axes: Sequence[Axes], width: float) -> tuple[list[Any], list[str], 
         if sum(column.max() for column in columns) <= width:
             ncols = len(columns)
     return [found[label] for label in labels], labels, ncols
+
+
+def _is_caveat(handle: Any) -> bool:
+    # Bars and error bars come as tuples of artists.
+    return not isinstance(handle, tuple) and handle.get_gid() == "caveat"
 
 
 def _printed_length(label: str) -> int:
@@ -182,7 +194,10 @@ def _legend_above(ax: Axes, sources: Sequence[Axes]) -> None:
     from matplotlib.transforms import offset_copy
 
     figure: Any = ax.figure
-    width = ax.get_position().width * figure.bbox.width / figure.dpi
+    share, cell = ax.get_position().width, ax.get_subplotspec()
+    if cell is not None and cell is cell.get_topmost_subplotspec():  # it may overhang the ticks
+        share = 0.93 * len(cell.colspan) / cell.get_gridspec().ncols
+    width = share * figure.bbox.width / figure.dpi
     handles, labels, ncols = _entries(sources, width)
     title = 5 + 1.25 * ax.title.get_fontproperties().get_size() * len(ax.get_title().splitlines())
     anchor = offset_copy(ax.transAxes, figure.figure, y=title, units="points")

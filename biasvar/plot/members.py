@@ -10,7 +10,8 @@ import numpy as np
 from biasvar.errors import InputError
 from biasvar.plot.curves import Curve, curves
 from biasvar.plot.selection import Rows, chosen, shown, sweeps, varied
-from biasvar.plot.style import COLORS, theme
+from biasvar.plot.style import theme
+from biasvar.plot.theory import theory
 from biasvar.results import Result, Row
 
 if TYPE_CHECKING:
@@ -75,20 +76,9 @@ def _size(row: Row) -> int:
 
 def _theory(curve: Curve) -> None:
     largest = curve.rows[-1]
-    if "variance_limit" not in largest.estimates or largest.heavy_tail:
+    if "variance_limit" not in largest.estimates or largest.heavy_tail or largest.heavy_members:
         return
     limit, variance = (largest.estimates[name].value for name in ("variance_limit", "variance"))
     sizes = np.geomspace(curve.at[0], curve.at[-1], 120)
-    curve.ax.plot(
-        sizes,
-        limit + (variance - limit) * _size(largest) / sizes,
-        color=COLORS["variance"],
-        alpha=0.3,
-        linewidth=4,
-        zorder=1,
-        label=r"theory: $\rho\sigma^2 + (1-\rho)\sigma^2/B$",
-    )
-    # The theory joins these points; straight lines between them would seem to contradict it.
-    for line in curve.ax.lines:
-        if line.get_label() == "variance":
-            line.set_linestyle("none")
+    heights = limit + (variance - limit) * _size(largest) / sizes
+    theory(curve.ax, sizes, heights, "variance", r"theory: $\rho\sigma^2 + (1-\rho)\sigma^2/B$")

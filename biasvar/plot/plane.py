@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from biasvar.arrays import Array
 from biasvar.errors import InputError
@@ -28,8 +29,9 @@ class Plane:
         # In the unit square, so that the inputs' units do not decide who is whose neighbour.
         points, pixels = (X - low) / (high - low), np.stack(np.meshgrid(steps, steps), axis=-1)
         mesh = Delaunay(points)
-        triangles = mesh.find_simplex(pixels)
-        maps = mesh.transform[triangles]
+        with threadpool_limits(1):  # LAPACK would wake its threads for each 2 × 2 matrix
+            triangles = mesh.find_simplex(pixels)
+            maps = mesh.transform[triangles]
         two = np.einsum("...ij,...j->...i", maps[..., :2, :], pixels - maps[..., 2, :])
         self._outside = triangles < 0
         self._corners = mesh.simplices[triangles]

@@ -11,33 +11,53 @@ import numpy as np
 from biasvar.arrays import Array
 from biasvar.plot.style import GREY, Look
 from biasvar.results import Row
+from biasvar.results.tables import is_doubtful
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-HEAVY = "heavy tail: mean unreliable"
-_STEADY_TERMS = ("noise", "train_error")  # a wild fit does not move these
+HEAVY = "heavy tail"
 _WIDE = 20  # a ratio past which a linear axis hides the smaller values
 _MOST_MARKERS = 16
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.4}
+_HALF: dict[str, Any] = {
+    "linestyle": "none",
+    "fillstyle": "left",
+    "markerfacecoloralt": "white",
+    "markersize": 4.4,
+    "markeredgewidth": 0.6,
+}
 
 
 @dataclass(frozen=True)
 class Series:
-    """Estimates with their 95% intervals; NaN where there is none."""
+    """Estimates with their 95% intervals; NaN where there is none.
+
+    A `heavy` one has no interval worth drawing. That of a `close` one is widened by close votes.
+    """
 
     value: Array
     low: Array
     high: Array
     heavy: Array
+    close: Array
 
     @classmethod
-    def of(cls, rows: Sequence[Row], term: str) -> Series:
-        """Return `term` for each of `rows`."""
+    def of(cls, rows: Sequence[Row], term: str, minus: Sequence[Row] = ()) -> Series:
+        """Return `term` for each of `rows`, less that of its partner in `minus`."""
         estimates = [row.estimates.get(term) for row in rows]
+        heavy = np.array([is_heavy(row, term) for row in rows])
+        for i, other in enumerate(minus):
+            estimates[i] = rows[i].estimates[term] - other.estimates[term]
+            heavy[i] |= is_heavy(other, term)
         table = [(np.nan,) * 3 if e is None else (e.value, *e.interval()) for e in estimates]
-        heavy = [row.heavy_tail and term not in _STEADY_TERMS for row in rows]
         value, low, high = np.array(table).T
-        return cls(value, low, high, np.array(heavy))
+        return cls(value, low, high, heavy, np.array([bool(e and e.is_slack) for e in estimates]))
+
+    def without_heavy(self) -> Series:
+        """Return this with gaps in place of the heavy-tailed estimates."""
+        value, low, high = np.where(self.heavy, np.nan, [self.value, self.low, self.high])
+        return Series(value, low, high, np.zeros_like(self.heavy), self.close)
 
     @classmethod
     def joined(cls, parts: Sequence[Series]) -> Series:
@@ -108,7 +128,8 @@ class Scale:
 
         clipped = np.clip(value, self.low, self.high)
         unresolved = self.log & (series.low <= 0) & ~(heavy | above | below)
-        solid = np.flatnonzero(~(heavy | above | below | unresolved))
+        close = series.close & ~(heavy | above | below | unresolved)
+        solid = np.flatnonzero(~(heavy | above | below | unresolved | close))
         plot(
             slice(None),
             value,
@@ -129,24 +150,37 @@ class Scale:
             (ax.hlines if across else ax.vlines)(at, low, high, color=look.color, linewidth=0.9)
         up, down = "><" if across else "^v"
         for where, shape, meaning in (
-            (heavy & ~above & ~below, marker or "o", HEAVY),
-            (unresolved, "d", "not distinguishable from 0"),
-            (above, up, "heavy tail, above the scale"),
-            (
-                below,
-                down,
-                "too small to show, or ≤ 0" if self.log else "heavy tail, below the scale",
-            ),
+            (heavy & ~above & ~below, look.marker or "o", HEAVY),
+            (close, look.marker or "o", "close votes"),
+            (unresolved, "d", "may be 0"),
+            (above, up, "above the scale"),
+            (below, down, "below the scale"),
         ):
             if where.any():
-                hollow = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4.4}
-                plot(where, clipped, marker=shape, zorder=zorder + 2, clip_on=False, **hollow)
-                caveat(ax, meaning, marker="o" if meaning == HEAVY else shape, **hollow)
+                mark = _HALF if where is close else _HOLLOW
+                plot(where, clipped, marker=shape, zorder=zorder + 2, clip_on=False, **mark)
+                caveat(ax, meaning, marker="o" if shape == look.marker else shape, **mark)
+
+
+def is_heavy(row: Row, term: str) -> bool:
+    """Return whether a heavy tail, of the row or of its members, spoils `term`."""
+    if term not in row.estimates:
+        return False
+    return is_doubtful(row, term) and (row.heavy_tail or not row.estimates[term].is_slack)
 
 
 def caveat(ax: Axes, meaning: str, **style: Any) -> None:
     """Explain a mark at the end of the legend."""
     ax.plot([], [], color=GREY, **style, label=meaning, gid="caveat")
+
+
+def starred(ax: Axes, row: Row, label: str) -> str:
+    """Return `label`, with an asterisk that the legend explains if `row` has close votes."""
+    if not row.has_close_votes:
+        return label
+    caveat(ax, "close votes blur the split", marker="$*$", linestyle="none", markeredgewidth=0)
+    name, newline, warnings = label.partition("\n[")
+    return f"{name}*{newline}{warnings}"
 
 
 def log_axis(ax: Axes, axis: str, low: float, high: float) -> None:

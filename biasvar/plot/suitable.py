@@ -17,12 +17,12 @@ from biasvar.plot.identity import has_fresh_data, identity
 from biasvar.plot.learning_curve import learning_curve
 from biasvar.plot.margins import has_margins, margins
 from biasvar.plot.members import growing, members
+from biasvar.plot.names import term_label
 from biasvar.plot.plane import spans_plane
 from biasvar.plot.selection import PANELS, chosen, sweeps, varied
 from biasvar.plot.tradeoff import tradeoff
 from biasvar.plot.weights import has_weights, weights
 from biasvar.results import Result
-from biasvar.results.formatting import term_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from biasvar.arrays import Array
+from biasvar.plot.names import typeset, value_label
 from biasvar.plot.scale import log_axis
 from biasvar.plot.selection import spread
 from biasvar.plot.style import INK
-from biasvar.plot.text import plain, value_label
+from biasvar.plot.text import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -137,4 +138,4 @@ def _tick_labels(numbers: list[float]) -> list[str]:
     if abs(powers).max() > 3.5 and np.allclose(powers, powers.round()):
         return [f"$10^{{{round(power)}}}$" for power in powers]
     texts = (f"{n:.0f}" if n == round(n) and abs(n) < 1e6 else f"{n:.3g}" for n in numbers)
-    return [text.replace("-", "\N{MINUS SIGN}") for text in texts]
+    return list(map(typeset, texts))

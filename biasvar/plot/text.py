@@ -3,8 +3,8 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
+from biasvar.plot.names import axis_name, learner_name, typeset
 from biasvar.results import Result, Row
 from biasvar.results.caveats import flags
 
@@ -15,6 +15,8 @@ _LOSSES = {
     "log": "log loss (nats)",
     "poisson": "Poisson divergence",
 }
+# These touch only some terms, so they are marked where those are drawn.
+_FLAGS_OF_TERMS = ("close votes", "members' heavy tail")
 
 
 def plain(text: object, width: int = 34, lines: int = 2) -> str:
@@ -45,14 +47,10 @@ def input_label(name: str) -> str:
     return f"$x_{{{found[1]}}}$" if found[1] else "$x$"
 
 
-def parameter_label(name: str) -> str:
-    """Return the label of an axis along which `name` is swept."""
-    return "training rows $N$" if name == "n_train" else plain(name, lines=1)
-
-
-def value_label(value: Any) -> str:
-    """Return a swept value as text."""
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+def parameter_label(rows: Sequence[Row], name: str) -> str:
+    """Return the label of an axis along which `rows` sweep `name`."""
+    labels = {axis_name(row, name) or plain(name, lines=1) for row in rows}
+    return " or ".join(sorted(labels))
 
 
 def number_label(value: float, heavy: bool = False, digits: int = 3) -> str:
@@ -60,19 +58,16 @@ def number_label(value: float, heavy: bool = False, digits: int = 3) -> str:
     digits = 2 if heavy else digits
     rounded = float(f"{value:.{digits}g}")
     text = f"{rounded:.0f}" if 10 ** (digits - 1) <= abs(rounded) < 1e5 else f"{value:#.{digits}g}"
-    return text.replace("-", "\N{MINUS SIGN}") + "?" * bool(heavy)
+    return typeset(text) + "?" * bool(heavy)
 
 
 def row_name(result: Result, row: Row, without: Sequence[str] = ()) -> str:
     """Return the learner, its setting and any size that tells it apart; not yet `plain`."""
-    shown = {name: value for name, value in row.entry.setting.items() if name not in without}
-    parts = [f"{name}={value_label(value)}" for name, value in shown.items()]
-    if len(result.study["n_train"]) > 1 and "n_train" not in without:
-        parts.append(f"N={row.entry.n_train}")
-    return f"{row.entry.name} ({', '.join(parts)})" if parts else row.entry.name
+    return learner_name(row, without, sized=len(result.study["n_train"]) > 1)
 
 
 def row_label(result: Result, row: Row, width: int = 34) -> str:
     """Return the name of `row`, over whatever a reader must know before trusting it."""
-    name, warnings = plain(row_name(result, row), width), "; ".join(flags(row))
+    name = plain(row_name(result, row), width)
+    warnings = "; ".join(flag for flag in flags(row) if flag not in _FLAGS_OF_TERMS)
     return f"{name}\n{plain(f'[{warnings}]', width + 6, 3)}" if warnings else name

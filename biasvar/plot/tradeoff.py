@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from biasvar.errors import InputError
 from biasvar.plot.curves import Curve, curves, main_terms
+from biasvar.plot.names import value_label
 from biasvar.plot.selection import (
     Rows,
     best,
@@ -19,8 +21,8 @@ from biasvar.plot.selection import (
     varied,
 )
 from biasvar.plot.style import INK, theme
-from biasvar.plot.text import plain, value_label
-from biasvar.results import Result
+from biasvar.plot.text import plain
+from biasvar.results import Result, Row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,7 +47,8 @@ def tradeoff(
 
     Each learner that sweeps the parameter has a panel. Up to three learners that sweep nothing
     and have no heavy tail are drawn as level lines. If the best setting has a heavy tail, its star
-    is hollow, and the best one without gets the filled star.
+    is hollow, and the best one without gets the filled star. A curve that is not seen to turn up
+    again by its last number has no star.
 
     Parameters
     ----------
@@ -92,12 +95,21 @@ def tradeoff(
     return panels.finish()
 
 
+def _may_fall_further(least: Row, last: Row, parameter: str) -> bool:
+    value = settings(last)[parameter]
+    if isinstance(value, bool) or not isinstance(value, Real) or last.heavy_tail:
+        return False
+    return not (last.estimates["error"] - least.estimates["error"]).interval()[0] > 0
+
+
 def _star_best(curve: Curve, parameter: str, named: bool) -> None:
     least, sure = min(curve.rows, key=lambda row: row.estimates["error"].value), best(curve.rows)
+    if _may_fall_further(least, curve.rows[-1], parameter):
+        return
     stars = [(least, "best", _GOLD)]
     if least is not sure:
-        stars = [(least, "best, but heavy tail", "white")]
-        stars += [(sure, "best without heavy tail", _GOLD)] if sure else []
+        stars = [(least, "best, heavy tail", "white")]
+        stars += [(sure, "best of the rest", _GOLD)] if sure else []
     for row, label, fill in stars:
         value = plain(value_label(settings(row)[parameter]), 14, 1)
         curve.ax.plot(

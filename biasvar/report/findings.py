@@ -7,6 +7,7 @@ from typing import Any
 from biasvar.report.words import interval_text, listed, row_label
 from biasvar.results import Result, Row
 from biasvar.results.formatting import term_label, with_error
+from biasvar.results.tables import is_doubtful
 from biasvar.stats.estimate import Estimate
 
 # With fewer trials, neither a standard error nor the absence of a heavy tail can be relied on.
@@ -26,12 +27,19 @@ def findings(result: Result) -> list[str]:
 def check_sentence(result: Result) -> str:
     """Return how the identities fared."""
     status = list(result.check()["status"])
+    if not has_fresh_data(result) and set(status) == {"holds"}:
+        return "With no fresh data, only the arithmetic is checked. It holds."
     fails, open_ = status.count("fails"), status.count("unresolved")
     if not fails and not open_:
         return "Every check holds."
     counts = f"Of {len(status):,} check{'s' * (len(status) > 1)}: {status.count('holds'):,} held"
     counts += f", {open_:,} unresolved" * bool(open_) + f", {fails:,} failed" * bool(fails)
     return f"{counts}." + " Do not use these numbers until that is explained." * bool(fails)
+
+
+def has_fresh_data(result: Result) -> bool:
+    """Return whether the terms were checked against an error measured apart from them."""
+    return any("fresh_error" in row.mean_losses for row in result.rows)
 
 
 class _Writer:
@@ -81,6 +89,11 @@ class _Writer:
                 f"The loss of {listed(heavy)} has a heavy tail. Such means cannot be trusted, so "
                 "nothing is concluded from them here."
             )
+        if peaked := [self.name(row) for row in self.sound if row.few_points_dominate]:
+            yield (
+                f"A few test points hold much of the error of {listed(peaked)}, so what follows "
+                "may understate that error and its uncertainty."
+            )
         if few := [self.name(row) for row in self.result.rows if row.n_used < _FEWEST_TRIALS]:
             yield f"Fewer than {_FEWEST_TRIALS} trials are too few to say more of {listed(few)}."
 
@@ -102,8 +115,8 @@ class _Writer:
             )
         beaten = len(others) - len(tied)
         return (
-            f"{among}{self.name(best)} has the lowest estimated error, {_shown(error)}, but these "
-            f"trials cannot tell it from {listed(tied)}; having been picked as the lowest, that "
+            f"{among}{self.name(best)} has the lowest estimated error, {_shown(error)}, but this "
+            f"study cannot tell it from {listed(tied)}; having been picked as the lowest, that "
             "figure may be a little too low."
             + f" It does beat the remaining {beaten:,}."
             * bool(beaten)
@@ -135,7 +148,7 @@ class _Writer:
 
     def averaging(self, row: Row) -> Iterator[str]:
         terms = row.estimates
-        if self.sign(terms["ambiguity"], row) > 0:
+        if not is_doubtful(row, "ambiguity") and self.sign(terms["ambiguity"], row) > 0:
             yield (
                 f"The members of {self.name(row)} have an error of "
                 f"{_shown(terms['member_error'])}; combining them removes their ambiguity, "
@@ -173,4 +186,6 @@ def _size(row: Row) -> int:
 
 
 def _shown(estimate: Estimate) -> str:
+    if estimate.is_slack:  # its standard error would mislead
+        return f"somewhere from {interval_text(estimate)}"
     return with_error(estimate.value, estimate.se)

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from biasvar.report.exports import escape_markdown, markdown_table
 from biasvar.report.folder import read_manifest, saving
+from biasvar.report.words import footnotes
 from biasvar.results import storage
 
 _MARK = "<!-- Written by `biasvar reproduce`, which replaces it. -->"
@@ -17,7 +18,7 @@ Each experiment reproduces a known result; `biasvar reproduce NAME` runs one.
 independent simulation. *Ours* has ± one standard error, and bias² is the squared bias.
 A reference is *missed* if it lies further from ours than both standard errors allow, with false
 alarms held to 1% over the whole gallery; so about one in twenty is met from just outside the 95%
-interval. It is *unresolved* if the trials cannot tell."""
+interval. It is *unresolved* if the study cannot tell."""
 _COLUMNS = {
     "label": "quantity",
     "published": "published",
@@ -67,6 +68,7 @@ def _entry(name: str, one: dict[str, Any]) -> str:
             *(f"![{title}]({folder}/{quote(figure)}.png)" for figure in one["figures"][:1]),
             escape_markdown(one["claim"]),
             markdown_table(header, rows, header[1:-1]),
+            *footnotes(verdicts),
             *(f"*Remark.* {escape_markdown(v['remark'])}" for v in verdicts if v["remark"]),
             f"`{one['command']}` · {files}",
         ]

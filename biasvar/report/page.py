@@ -7,7 +7,7 @@ import jinja2
 
 from biasvar.report import layout
 from biasvar.report.findings import check_sentence, findings
-from biasvar.report.words import listed, loss_name, row_label
+from biasvar.report.words import footnotes, listed, loss_name, row_label
 from biasvar.results import Result
 
 _COLUMNS = 3
@@ -39,7 +39,8 @@ def render(title: str, results: Mapping[str, Result], **parts: Any) -> str:
         keep_trailing_newline=True,
     )
     studies = [_study(name, result) for name, result in results.items()]
-    return environment.get_template("page.jinja").render(title=title, studies=studies, **parts)
+    parts |= {"title": title, "studies": studies, "footnotes": footnotes(parts.get("verdicts", []))}
+    return environment.get_template("page.jinja").render(parts)
 
 
 def _study(name: str, result: Result) -> dict[str, Any]:
@@ -98,6 +99,8 @@ def _setup(result: Result) -> Iterator[tuple[str, str]]:
     skipping = "; failed fits are counted and left out" * (study.get("on_error") == "skip")
     yield "Trials", f"{study['n_trials']:,}{stopping}{skipping}"
     points = _TEST_POINTS.get(study["test_points"], study["test_points"])
+    if study["test_points"] == "sampled" and study["problem"].startswith("ReferenceProblem("):
+        points = "drawn with replacement from the table's test rows, which count as fixed"
     yield "Test points", f"{study['n_test']:,}, {points}"
     if study.get("seed") is not None:
         yield "Seed", str(study["seed"])

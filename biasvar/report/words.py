@@ -34,6 +34,12 @@ def row_label(row: Row, study: dict[str, Any]) -> str:
     return f"{label} ({used[0]})" if used else label
 
 
+def footnotes(verdicts: Sequence[dict[str, str]]) -> list[str]:
+    """Return what the marks on the published figures mean."""
+    quoted = any("†" in verdict["published"] for verdict in verdicts)
+    return ["† Commonly quoted; not read in the original."] * quoted
+
+
 def listed(words: Sequence[str], most: int = 4) -> str:
     """Return "a, b and c", or "a, b, c and 7 more"."""
     if len(words) > most:

@@ -133,16 +133,19 @@ def _put_tables(folder: Folder, results: Mapping[str, Result]) -> None:
 def _put_figure(
     folder: Folder, name: str, figure: "Figure", caption: str, *, small: bool = False
 ) -> Picture:
-    """Write a figure, and return the page's copy. A `small` PNG file has only 256 colours."""
+    """Write a figure, and return the page's copy. A `small` PNG file is that copy."""
     from PIL import Image
 
     from biasvar import plot
 
     with tempfile.TemporaryDirectory() as scratch:
         pdf, png = (plot.save(figure, Path(scratch, x)).read_bytes() for x in ("a.pdf", "a.png"))
-    # A palette makes the file about a third of the size.
-    Image.open(io.BytesIO(png)).convert("RGB").quantize().save(paletted := io.BytesIO(), "png")
+    light = png
+    # A palette makes the file about a third of the size, but would band a colour bar.
+    if not any(ax.child_axes for ax in figure.axes):
+        Image.open(io.BytesIO(png)).convert("RGB").quantize().save(paletted := io.BytesIO(), "png")
+        light = paletted.getvalue()
     folder.put(f"{name}.pdf", pdf)
-    folder.put(f"{name}.png", paletted.getvalue() if small else png)
+    folder.put(f"{name}.png", light if small else png)
     width = round(figure.get_figwidth() * _PIXELS_PER_INCH)
-    return Picture(name, caption, base64.b64encode(paletted.getvalue()).decode(), width)
+    return Picture(name, caption, base64.b64encode(light).decode(), width)

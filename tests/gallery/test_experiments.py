@@ -4,6 +4,7 @@ import pytest
 
 from biasvar import gallery
 from biasvar.gallery import references
+from biasvar.plot import theme
 
 N_TRIALS = 10
 
@@ -26,6 +27,7 @@ def test_experiment_meets_its_references_and_draws_its_figures(name, tmp_path, m
 
     assert page.figures
     for figure, caption in page.figures.values():
-        figure.draw_without_rendering()
+        with theme():  # typesets every label; tests/plot covers the slow search for a layout
+            figure.get_tightbbox()
         assert any(ax.has_data() for ax in figure.axes)
         assert caption

@@ -1,7 +1,11 @@
+import matplotlib
 import numpy as np
 import pytest
 
 import biasvar as bv
+from biasvar.cli.options import Options
+from biasvar.cli.reproducing import reproduce
+from biasvar.gallery import experiment
 from biasvar.gallery.references import Reference
 from tests.report import studies
 
@@ -41,6 +45,29 @@ def test_plain_numbers():
     assert status((1.1, 0.01), value=1, n_trials=20) == "unresolved"
     assert status((1.0, 0.3), value=1) == "unresolved"
     assert status(np.nan, value=1) == "missed"
+
+
+def test_a_count_of_zero_is_not_exact():
+    found = bv.theory.simulate_majority_vote(21, 0.3, 0, 20)
+    assert found.se == 0
+    assert status(found, value=0.0263899) == "unresolved"
+    assert status(found, value=0.9) == "missed"
+
+
+def test_small_references_are_written_as_decimals():
+    assert Reference("a", value=7e-5, se=1e-5).judge(7e-5).reference == "0.00007 ± 0.00001"
+    assert Reference("a", value=0.009, se=8e-5).judge(0.009).reference == "0.00900 ± 0.00008"
+
+
+def test_a_script_draws_in_the_theme_and_its_dagger_is_explained(tmp_path):
+    @experiment(title="t", claim="c", section="Averaging", order=1)
+    def script(page):
+        assert matplotlib.rcParams["font.family"][0] == "STIXGeneral"
+        page.expect(1.0, "one", value=1, published="1 †")
+
+    assert reproduce([script], tmp_path, Options()) == 0
+    for path in (tmp_path / "README.md", tmp_path / script.name / "report.html"):
+        assert "† Commonly quoted" in path.read_text(encoding="utf-8")
 
 
 def test_bounds():

@@ -81,8 +81,20 @@ def outside():
 
 
 @cache
+def tied():
+    predictions = np.repeat([[1], [0], [0], [1], [1]] * 4, 30, axis=1)
+    return bv.decompose(predictions, np.zeros(30, int), loss="zero_one", observed=True)
+
+
+@cache
 def named():
     return simulate(NOISY, dict.fromkeys(NAMES, bv.Polynomial(degree=0)), [10, 20])
+
+
+def lay_out(figure):
+    """Typeset and place everything, as a drawing would, without painting it."""
+    with bv.plot.theme():
+        figure.get_layout_engine().execute(figure)
 
 
 def labelled(ax, label):

@@ -37,7 +37,7 @@ def test_leaves_global_state_alone_and_keeps_the_legend_clear(name):
     with mpl.rc_context({"text.usetex": True, "font.size": 30}):
         before = mpl.rcParams.copy(), plt.get_fignums()
         figure = getattr(bv.plot, name)(SUITED[name]())
-        figure.draw_without_rendering()
+        studies.lay_out(figure)
         assert (mpl.rcParams.copy(), plt.get_fignums()) == before
     box = figure.legends[0].get_window_extent()
     assert not any(box.overlaps(ax.bbox) for ax in figure.axes)
@@ -63,6 +63,8 @@ def test_draws_into_one_given_axes(name):
         ("fits", studies.sine, {"axes": []}, "2 panels, and got 0"),
         ("fits", studies.sine, {"ax": "left"}, "matplotlib axes"),
         ("bars", lambda: studies.sine().summary, {}, "not be a DataFrame"),
+        ("bars", studies.sine, {"of": "member_error"}, "ambiguity"),
+        ("differences", studies.sine, {"pairs": ["line"]}, "a list such as"),
         ("along_x", studies.dataset, {}, "name one"),
         ("tradeoff", studies.sine, {}, "sweep none"),
         ("tradeoff", studies.grid, {"parameter": "alfa"}, "Did you mean 'alpha'"),
@@ -175,7 +177,17 @@ def test_an_edit_after_showing_is_laid_out():
 def test_legend_takes_in_added_curves():
     figure, ax = bv.plot.new_figure()
     bv.plot.along_x(studies.sine(), 0, ax=ax)
-    ax.plot([0, 1], [0, 1], label="theory")
+    bv.plot.theory(ax, [0, 1], [0, 1], "variance")
+    assert ax.lines[-1].get_color() == bv.plot.COLORS["variance"]
+    ax.errorbar(0, 0, 1, label="error bar")
+    ax.barh(0, 1, label="bar")
     bv.plot.legend(figure)
-    assert studies.legend_texts(figure) == ["error", "bias²", "variance", "theory"]
+    assert studies.legend_texts(figure) == [
+        "error",
+        "bias²",
+        "variance",
+        "theory",
+        "error bar",
+        "bar",
+    ]
     assert ax.get_legend() is None

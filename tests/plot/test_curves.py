@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import biasvar as bv
+from biasvar.plot.names import learner_name
 from biasvar.plot.scale import Scale, Series
 from biasvar.plot.style import look
 from biasvar.plot.sweep_axis import SweepAxis
@@ -34,20 +37,21 @@ def test_a_heavy_tail_is_marked_and_flattens_nothing():
     assert table["error"][2] > 1000 * table["error"][0]
     assert ax.get_ylim()[1] < 50 * table["error"][0]
     assert 2 not in labelled(ax, "error").get_markevery()
-    assert "heavy tail, above the scale" in legend_texts(figure)
+    assert "above the scale" in legend_texts(figure)
     assert [9, ax.get_ylim()[1]] in [
         point
         for line in ax.lines
         if line.get_marker() == "^"
         for point in line.get_xydata().tolist()
     ]
+    assert_allclose(labelled(ax, "bias²").get_ydata(), [*table["bias2"][:2], np.nan])
     assert_allclose(labelled(ax, "median loss").get_ydata(), table["loss_median"])
 
 
 def test_a_point_that_may_be_zero_is_marked_on_a_log_axis():
     _, ax = bv.plot.new_figure()
     value = np.array([1.0, 0.1, -0.01])
-    series = Series(value, value - 0.2, value + 0.2, np.zeros(3, bool))
+    series = Series(value, value - 0.2, value + 0.2, *np.zeros((2, 3), bool))
     Scale(0.01, 2, log=True).draw(ax, np.arange(3), series, look("bias2"), "bias²")
     marks = {
         line.get_marker(): line.get_xydata().tolist()
@@ -94,7 +98,38 @@ def test_one_term_puts_the_sweeps_in_one_panel():
     result = studies.grid()
     (ax,) = bv.plot.tradeoff(result, terms="variance").axes
     expected = result.summary.query("degree == 3")["variance"]
-    assert_allclose(labelled(ax, "ridge (degree=3)").get_ydata(), expected)
+    assert_allclose(labelled(ax, "ridge (degree 3)").get_ydata(), expected)
+
+
+def test_a_curve_that_only_falls_has_no_star_and_alone_needs_no_legend():
+    figure = bv.plot.tradeoff(studies.bagged(), terms="error")
+    assert "*" not in [line.get_marker() for line in figure.axes[0].lines]
+    assert not figure.legends
+
+
+def test_a_heavy_tail_leaves_room_for_a_given_panel():
+    figure, (ax, _) = bv.plot.new_figure(1, 2)
+    bv.plot.tradeoff(studies.heavy(), ax=ax)
+    figure.draw_without_rendering()
+    assert ax.get_legend().get_window_extent().height < 0.6 * ax.bbox.height
+
+
+def test_known_parameters_have_textbook_names():
+    assert bv.plot.tradeoff(studies.grid(), [0, 1]).axes[0].get_xlabel() == r"penalty $\lambda$"
+    assert learner_name(studies.grid().rows[1]) == "ridge (degree 1, λ = 0.01)"
+    assert learner_name(studies.bagged().rows[0]).endswith("(1 member)")
+    assert learner_name(studies.boosted().rows[1]).endswith("(5 rounds)")
+    other = SimpleNamespace(name="nb", text="BernoulliNB(alpha=1e-07)", setting={"alpha": 1e-7})
+    assert learner_name(SimpleNamespace(entry=other)) == "nb (alpha = 10⁻⁷)"
+
+
+def test_close_votes_keep_their_lopsided_interval_and_are_marked():
+    row, (_, ax) = studies.tied().rows[0], bv.plot.new_figure()
+    term = next(name for name in row.parts if row.estimates[name].is_slack)
+    Scale(-2, 2).draw(ax, np.zeros(1), Series.of([row], term), look(term), term)
+    assert_allclose(segments(ax.collections[0])[0, :, 1], row.estimates[term].interval())
+    assert "close votes" in ax.get_legend_handles_labels()[1]
+    assert bv.plot.bars(studies.tied()).axes[0].get_yticklabels()[0].get_text().endswith("*")
 
 
 def test_learning_curve():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from seaborn.utils import relative_luminance
 
 import biasvar as bv
+from biasvar.plot.boundaries import _planes
 from tests.plot import studies
 from tests.plot.studies import labelled, segments
 
@@ -26,6 +28,11 @@ def test_fits_with_a_heavy_tail_keeps_f_readable():
     (ax,) = bv.plot.fits(studies.heavy(), {"degree": 9}).axes
     assert np.ptp(ax.get_ylim()) < 7
     assert "heavy tail" in ax.get_title()
+    row = studies.heavy().rows[2]
+    median = np.median(row.sample("fits")[:, 0], axis=0)[row.points.X[:, 0].argsort()]
+    assert_allclose(labelled(ax, "median fit").get_ydata(), median)
+    assert r"$\bar{g}$" not in ax.get_legend_handles_labels()[1]
+    assert labelled(ax, "middle 68% of fits").get_hatch()
 
 
 def test_fits_draws_the_class_asked_for():
@@ -82,6 +89,39 @@ def test_differences_are_those_of_compare():
     assert ax.get_xlabel().endswith("from constant")
 
 
+def test_differences_of_listed_pairs():
+    result, pairs = studies.depths(), [(0, 1), (2, "constant")]
+    (ax,) = bv.plot.differences(result, pairs=pairs).axes
+    expected = [result.compare(*pair)["error"].item() for pair in pairs]
+    assert_allclose(labelled(ax, "error").get_xdata(), expected)
+    assert ax.get_yticklabels()[1].get_text() == "tree (depth 1)\n− constant"
+
+
+def test_bars_of_the_members_error():
+    result = studies.bagged()
+    (ax,) = bv.plot.bars(result, of="member_error").axes
+    ends = [bar.get_x() + bar.get_width() for bar in ax.containers[1]]
+    assert_allclose(ends, result.summary["member_error"])
+
+
+def test_heatmap_labels_six_columns_and_its_numbers_stand_out():
+    ridge = bv.sweep(bv.Polynomial(), alpha=[0, 0.001, 0.1, 1, 3, 10], degree=[1, 3])
+    ax = bv.plot.heatmap(studies.simulate(studies.NOISY, ridge, design="fixed")).axes[0]
+    assert len(ax.get_xticklabels()) == 6
+    cells = ax.collections[0]
+    for text, fill in zip(ax.texts, cells.to_rgba(cells.get_array().ravel()), strict=True):
+        dark, light = sorted(map(relative_luminance, (text.get_color(), fill)))
+        assert (light + 0.05) / (dark + 0.05) > 4.5
+
+
+def test_boundaries_say_how_many_members_they_draw_and_reach_round_limits():
+    bagged = bv.Bagging(bv.Stump(), 30)
+    result = studies.simulate(bv.problems.wavy_boundary(), bagged, n_trials=2, n_test=256)
+    ax = bv.plot.boundaries(result).axes[0]
+    assert any(label.endswith(" of 30 members") for label in ax.get_legend_handles_labels()[1])
+    assert ax.get_xlim() == ax.get_ylim() == (-1, 1)
+
+
 def test_heatmap_cells_and_frame():
     result = studies.grid()
     ax = bv.plot.heatmap(result, x="degree", term="bias2").axes[0]
@@ -108,6 +148,11 @@ def test_boundaries_find_the_bayes_boundary_and_map_the_terms(gridded):
     across = ((inner["x1"] - left) / (right - left) * pixels.shape[1]).astype(int)
     up = ((inner["x2"] - bottom) / (top - bottom) * pixels.shape[0]).astype(int)
     assert_allclose(pixels[up, across], inner["variance"])
+
+
+def test_rows_with_the_same_points_share_a_plane():
+    first, *others = _planes(studies.boosted().rows)
+    assert others == [first, first]
 
 
 def test_darts_keep_the_bias_and_the_fits_distances():

@@ -1,6 +1,7 @@
 import numpy as np
 
 import biasvar as bv
+from biasvar.report.findings import _shown
 from tests.report import studies
 
 
@@ -48,6 +49,22 @@ def test_heavy_tails_are_not_compared_and_failures_are_counted():
     about_wild = [line for line in bv.report.findings(result) if "wild" in line]
     assert len(about_wild) == 1 and "heavy tail" in about_wild[0]
     assert f"fussy ({result.rows[2].n_used:,} of 2,000 trials used)" in told(result)
+
+
+def test_close_votes_give_a_range_and_arithmetic_reassures_of_nothing():
+    predictions = np.repeat([[1], [0], [0], [1], [1]] * 4, 30, axis=1)
+    result = bv.decompose(predictions, np.zeros(30, int), loss="zero_one", observed=True)
+    assert result.rows[0].has_close_votes
+    assert "only the arithmetic" in told(result) and "Every check" not in told(result)
+    doubtful = next(term for term in result.rows[0].terms().values() if term.is_slack)
+    assert _shown(doubtful).startswith("somewhere from")
+
+
+def test_nothing_is_said_of_members_with_a_heavy_tail():
+    result = studies.simulate(bv.Blend([bv.Polynomial(0), bv.Polynomial(1)]))
+    assert "ambiguity" in told(result)
+    result.rows[0].heavy_members = True
+    assert "ambiguity" not in told(result)
 
 
 def test_few_trials_rank_nothing():

@@ -1,3 +1,4 @@
+import base64
 import html.parser
 
 import numpy as np
@@ -6,6 +7,9 @@ import pytest
 
 import biasvar as bv
 from biasvar.errors import SaveError
+from biasvar.plot.colour_scale import colour_bar
+from biasvar.report.folder import Folder
+from biasvar.report.writing import _put_figure
 from biasvar.results import storage
 from tests.report import studies
 
@@ -74,6 +78,13 @@ def test_a_figure_that_fails_leaves_the_page(tmp_path, monkeypatch):
         assert "odd could not be drawn" in Page(bv.report.write(studies.sine(), tmp_path)).text
 
 
+def test_a_colour_bar_is_not_reduced_to_a_palette(tmp_path):
+    figure, ax = bv.plot.new_figure()
+    colour_bar(ax, ax.imshow([[0, 1]]))
+    picture = _put_figure(Folder(tmp_path), "map", figure, "", small=True)
+    assert base64.b64decode(picture.data) == bv.plot.save(figure, tmp_path / "a.png").read_bytes()
+
+
 def test_a_directory_in_use_is_refused(tmp_path):
     with storage.locked(tmp_path), pytest.raises(bv.InputError, match="another run"):
         bv.report.write(studies.sine(), tmp_path)
@@ -92,6 +103,9 @@ def test_other_kinds_of_result(tmp_path, quick_figures):
     data = bv.Dataset(X, np.where(X[:, 0] > 0, "yes", "no"))
     results = {
         "disjoint": bv.simulate(data, bv.Stump(), n_train=20, n_trials=40),
+        "table's test rows": bv.simulate(
+            bv.ReferenceProblem(data, bv.Stump()), bv.Stump(), n_train=20, n_trials=4, n_jobs=1
+        ),
         "variance": bv.decompose(rng.normal(size=(40, 3, 10)), np.zeros(10)),
     }
     for word, result in results.items():
