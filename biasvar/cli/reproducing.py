@@ -44,7 +44,7 @@ def reproduce(experiments: Sequence[Experiment], out: Path | None, options: Opti
     tally = ", ".join(f"{counts[status]} {status}" for status in ("met", "unresolved", "missed"))
     terminal.say(f"References: {tally}." + f" At fault: {', '.join(faulty)}." * bool(faulty))
     if counts["unresolved"]:
-        terminal.say("Unresolved means that these trials cannot tell; raise --n-trials.")
+        terminal.say("Unresolved means that this study cannot tell; raise --n-trials.")
     terminal.say_unbroken(f"Gallery: {index}")
     return int(bool(faulty))
 

@@ -115,15 +115,20 @@ class CloseVotes:
         moved = [terms(m[None]) for m in (self.first, self.second)]
         return {name: np.concatenate([one[name] for one in moved]) - now[name] for name in now}
 
-    def slack(self, change: Array) -> tuple[float, float]:
-        """Return how much further down and up a term's mean could lie, given its `changes`."""
+    def slack(self, change: Array, jumps: bool) -> tuple[float, float]:
+        """Return how much further down and up a term's mean could lie, given its `changes`.
+
+        Most terms jump with the main prediction. James's variance does not: it is one minus
+        the largest share, and so errs the other way, because a maximum is overestimated.
+        """
         if self.is_close.mean() > _MANY_CLOSE_VOTES:  # they may all be wrong together
             down, up = np.sort(change * self.is_close, axis=0).mean(axis=1)
             return down, up
         # Miscalling votes once more at random would move the term by `drift`. Where the miscalls
         # all push one way, those already made have moved it 1 / (√2 − 1) ≈ 2.4 times as far.
         drift = float(((1 - self.doubt) * change[0] + self.doubt * change[1]).mean())
-        return min(-3 * drift, 0.0), max(-3 * drift, 0.0)
+        reach = -3 * drift if jumps else 3 * drift
+        return min(reach, 0.0), max(reach, 0.0)
 
 
 class ZeroOne(Loss):

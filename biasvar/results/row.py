@@ -74,11 +74,12 @@ class Row(Tallies):
     ) -> dict[str, Estimate]:
         """Return the terms that plug in the main prediction, with room for it to be wrong."""
         close = self.close_votes(fit)
-        changes = {} if close is None else self.vote_changes(close, fit, definition)
+        if close is None:
+            return {}
+        smooth = "variance" if definition is None else None
         return {
-            name: replace(terms[name], slack=close.slack(change))
-            for name, change in changes.items()
-            if close is not None
+            name: replace(terms[name], slack=close.slack(change, jumps=name != smooth))
+            for name, change in self.vote_changes(close, fit, definition).items()
         }
 
     def _few_points_dominate(self, errors: Array, error: Estimate) -> bool:

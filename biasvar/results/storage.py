@@ -47,7 +47,7 @@ def locked(directory: Path) -> Iterator[Path]:
             f"another run is using {directory}. Wait for it, or choose another directory.", "out"
         ) from None
     except OSError as error:
-        raise InputError(f"cannot write to {directory}: {error.strerror}.") from None
+        raise InputError(f"cannot write to {directory}: {error.strerror}.", "out") from None
     try:
         yield directory / FILE_NAME
     finally:

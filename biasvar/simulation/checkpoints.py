@@ -29,14 +29,15 @@ def saving(
 
     A run that is to `overwrite` saves beside the old result, and replaces it only when finished.
     """
-    with storage.locked(directory) as path, quiet_single_threaded():
-        resume.stamp(plan, problem)
+    with storage.locked(directory) as path:
         draft = path.with_name(storage.REPLACEMENT_NAME)
         if draft.exists() and not path.exists() and not overwrite:
             draft.replace(path)
-        overwrite |= _goes_on_replacing(plan, draft)
-        if path.exists() and not overwrite:
-            resume.adopt(plan, storage.read(path), directory)
+        with quiet_single_threaded():  # as in the fits that the probes repeat
+            resume.stamp(plan, problem)
+            overwrite |= _goes_on_replacing(plan, draft)
+            if path.exists() and not overwrite:
+                resume.adopt(plan, storage.read(path), directory)
         with checkpoints(plan.record, draft if overwrite else path) as save_if_due:
             yield save_if_due
         if overwrite and any(entry.ledger.n_used >= 2 for entry in plan.record.entries):

@@ -64,7 +64,7 @@ def read_problem(given: Any, folder: Path) -> Sampler | Dataset:
 def _drop_restated(table: dict[str, Any], make: Any) -> None:
     """Remove the keys that only repeat what a named problem has anyway."""
     for key in {"domain", "dim", "noise"} & table.keys() - keywords_of(make).keys():
-        if not np.array_equal(table.pop(key), getattr(make(), key, None)):
+        if not np.array_equal(table.pop(key), getattr(make(), key, ())):
             raise InputError(f"{make.__name__} has its own {key}; remove this key.", key)
 
 
