@@ -1,17 +1,21 @@
 """Time biasvar beside its peers, on one core, and check that their estimates agree.
 
-Run as ``python benchmarks/speed.py [NAME ...]``, on an idle machine. Prints a Markdown table.
+Run as ``python benchmarks/speed.py [NAME ...]``, on an idle machine. Prints Markdown tables; with
+no names, those of `waits` and `sizes` too.
 """
 
 import os
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import itertools
 import sys
 import warnings
 
 import numpy as np
 import peers
+import sizes
+import waits
 from race import HEADER, Race, fastest, line
 from sklearn import ensemble, linear_model, neighbors, svm, tree
 from sklearn.pipeline import make_pipeline
@@ -142,3 +146,6 @@ if __name__ == "__main__":
     for title, lines in WORK.items():
         if len(sys.argv) == 1 or any(part in title for part in sys.argv[1:]):
             print("\n".join(lines(title)), flush=True)
+    if len(sys.argv) == 1:
+        for text in itertools.chain([""], waits.lines(), [""], sizes.lines()):
+            print(text, flush=True)
