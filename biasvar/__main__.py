@@ -1,8 +1,6 @@
 """Run the command line as ``python -m biasvar``."""
 
-import sys
-
-from biasvar.cli import main
+from biasvar.cli import console
 
 if __name__ == "__main__":
-    sys.exit(main())
+    console()

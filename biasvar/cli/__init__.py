@@ -1,5 +1,5 @@
 """The command line. Its modules import the rest of biasvar only when a command needs it."""
 
-from biasvar.cli.app import main, run_script
+from biasvar.cli.app import console, main, run_script
 
-__all__ = ["main", "run_script"]
+__all__ = ["console", "main", "run_script"]

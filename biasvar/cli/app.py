@@ -1,5 +1,6 @@
 """The commands, their help, and what each way of ending means."""
 
+import gc
 import io
 import sys
 import warnings
@@ -112,6 +113,16 @@ def report(directory: Path, /) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, by default the program's own, and return its exit status."""
     return _status(app, argv)
+
+
+def console() -> None:
+    """Run `main` as a process of its own, and exit."""
+    # Imports, compilation and figures make millions of lasting objects. Searching those for
+    # garbage, as they are made and again on exit, would be a fifth of a short run.
+    gc.set_threshold(20_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def run_script(experiment: "Experiment") -> None:
