@@ -13,6 +13,8 @@ SUMMARY_ROWS = 10_000
 MEMBERS = 100_000
 NESTING = 10
 FORMULA_LENGTH = 10_000
+# Past this, the fourth powers behind a standard error would overflow.
+LARGEST_PREDICTION = 1e60
 
 
 def require_at_most(value: int, limit: int, what: str, key: str = "") -> None:

@@ -29,11 +29,15 @@ class Job:
     loss: Loss
     path: tuple[Learner, ...]
 
+    @property
+    def holds_gil(self) -> bool:
+        """Whether any part of the fit runs Python for each trial. A path's learners agree on it."""
+        return any(part.holds_gil for part in self.path[0].walk())
+
     @functools.cached_property
     def n_scored(self) -> int:
         """The number of training rows on which the training error is measured."""
-        foreign = any(part.holds_gil for part in self.path[0].walk())
-        return min(self.source.n_train, _SCORED_ROWS_IF_FOREIGN if foreign else _SCORED_ROWS)
+        return min(self.source.n_train, _SCORED_ROWS_IF_FOREIGN if self.holds_gil else _SCORED_ROWS)
 
     @property
     def task(self) -> Task:

@@ -98,9 +98,7 @@ class Scheduler:
         on_progress: Callable[[], None],
     ) -> None:
         self._orders, self._skip_failures, self._on_progress = orders, skip_failures, on_progress
-        needs_processes = any(
-            part.holds_gil for order in orders for one in order.job.path for part in one.walk()
-        )
+        needs_processes = any(order.job.holds_gil for order in orders)
         self._pool = Pool(n_jobs, most_workers, needs_processes)
         self._worth = _PROCESSES_PAY if needs_processes else _THREADS_PAY
         self._undecided = not self._pool.asked_for

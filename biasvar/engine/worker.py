@@ -19,6 +19,7 @@ from biasvar.jit import kernel
 from biasvar.learners.base import Learner
 from biasvar.learners.batch import Batch
 from biasvar.learners.prediction import Expansion, Prediction
+from biasvar.limits import LARGEST_PREDICTION
 from biasvar.stats.moments import Moments
 from biasvar.stats.tally import GROUPS, Tally
 
@@ -27,8 +28,6 @@ UNSENDABLE = (
     "the problem or a learner cannot be sent to other processes: it holds something that cannot be "
     "pickled, such as a lock, or its module cannot be imported there. Mend that, or pass n_jobs=1."
 )
-# Past this, the fourth powers behind a standard error would overflow.
-_LARGEST_PREDICTION = 1e60
 
 
 @dataclass(frozen=True)
@@ -214,7 +213,7 @@ def _first_vast(values: Array) -> int:
     for t in range(len(values)):
         row, usable = values[t], 0
         for i in range(len(row)):
-            usable += abs(row[i]) < _LARGEST_PREDICTION
+            usable += abs(row[i]) < LARGEST_PREDICTION
         if usable < len(row):
             return t
     return len(values)

@@ -146,7 +146,7 @@ def _numbers(values: Array, key: str) -> Array:
             hint = ' For class labels, use loss="zero_one".' if isinstance(odd, str) else ""
             raise InputError(f"should hold numbers, and holds {odd!r}.{hint}", key)
     values = values.astype(np.float64, copy=False)
-    if max(values.max(), -values.min()) > 1e60:
+    if max(values.max(), -values.min()) > limits.LARGEST_PREDICTION:
         raise InputError("holds a value too large to square.", key)
     return values
 

@@ -37,7 +37,7 @@ def markdown(result: Result, terms: Iterable[str] | None = None) -> str:
     terms : list of str, optional
         Columns of the summary to show in place of the usual ones.
     """
-    table = terms_table(result, None if terms is None else list(terms))
+    table = terms_table(result, terms)
     flags = {"flags": table.flags} if any(table.flags) else {}
     columns = table.keys | table.numbers | flags
     body = markdown_table(list(columns), zip(*columns.values(), strict=True), list(table.numbers))

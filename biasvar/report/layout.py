@@ -1,6 +1,6 @@
 """Tables as text, ready to be set in a terminal, a page, Markdown or LaTeX."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from biasvar.report.words import loss_name, one_line
@@ -54,7 +54,7 @@ def width(name: str, cells: list[str]) -> int:
     return max(map(len, [name, *cells]))
 
 
-def terms_table(result: Result, terms: list[str] | None = None) -> Table:
+def terms_table(result: Result, terms: Iterable[str] | None = None) -> Table:
     """Return `Result.table`, with what all rows share moved into the caption."""
     text = result.table(terms)
     naming = {"learner", "n_train", "n_trials", "flags", *result.parameters}

@@ -60,7 +60,7 @@ def latex(result: Result, terms: Iterable[str] | None = None) -> str:
     terms : list of str, optional
         Columns of the summary to show in place of the usual ones.
     """
-    table = terms_table(result, None if terms is None else list(terms))
+    table = terms_table(result, terms)
     title = title_of(result)
     caption = " ".join([title if title[-1:] in ".?!" else f"{title}.", table.caption])
     floats = [

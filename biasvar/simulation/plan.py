@@ -8,7 +8,6 @@ from biasvar.engine.design import Design
 from biasvar.engine.job import Job
 from biasvar.engine.sources import Resampled, Source
 from biasvar.engine.worker import BATCH_BYTES
-from biasvar.errors import InputError
 from biasvar.learners.base import paths
 from biasvar.learners.sweeps import Variant, variants
 from biasvar.losses import Loss
@@ -57,10 +56,7 @@ class Plan:
         for job, entries in jobs:
             task = job.task
             for learner, entry in zip(job.path, entries, strict=True):
-                try:
-                    learner.validate(task)
-                except InputError as error:
-                    raise error.under(f"learners.{entry.name}") from None
+                learner.validate_as(f"learners.{entry.name}", task)
         study = _describe(problem, loss, sources[0], design, options)
         points = {source.n_train: source.points for source in sources}
         record = Record(study, dict(points.items()), [entry for row in grid for entry in row])
@@ -115,7 +111,7 @@ def _workers_that_fit(jobs: list[tuple[Job, list[Entry]]], n_trials: int) -> int
     limits.require_memory(held + for_result, "the running statistics", "learners", mend)
     mend = "use fewer training rows, inputs, members or test points"
     limits.require_memory(held + for_worker, "one fit", f"learners.{name}", mend)
-    in_processes = any(part.holds_gil for job, _ in jobs for part in job.path[-1].walk())
+    in_processes = any(job.holds_gil for job, _ in jobs)
     each = for_worker + _INTERPRETER_BYTES * in_processes
     return max((limits.memory_budget() - held) // each, 1)
 
